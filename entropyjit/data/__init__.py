@@ -1,0 +1,1 @@
+"""Any table to typed columns, once, for fitting and scoring alike."""

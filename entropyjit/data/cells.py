@@ -1,0 +1,215 @@
+"""Give a column of CSV text its type, and never a wrong one in silence."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from entropyjit.data.feature import Feature, is_binary, is_number, is_text
+from entropyjit.data.sources import Source
+from entropyjit.errors import InputError
+
+# Missing in a column of numbers, dates or booleans. In a text column they are text.
+_NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
+_TYPED_SHARE = 0.95
+
+_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_SPACE = r"[ \x{a0}\x{202f}]"
+_SIGN = r"[+\-\x{2212}]"
+_DRESSED_NUMBER = (
+    rf"(?i)^['(]?{_SIGN}?(\p{{Sc}}{_SPACE}?)?{_SIGN}?"
+    rf"(\d{{1,3}}(([,.'\x{{2019}}]|{_SPACE})\d{{3}})+|\d+)([.,]\d+)?(e[+-]?\d+)?"
+    rf"({_SPACE}?(%|\p{{Sc}}))?[)-]?$"
+)
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = (
+    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([T ,]+\d\d?:.*)?$"
+)
+_TIME_TYPES = [
+    pa.date32(),
+    *(pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("s", "us", "ns")),
+]
+
+Parser = Callable[[pa.ChunkedArray], pa.ChunkedArray]
+
+
+def _without(text: pa.ChunkedArray, words: list[str]) -> pa.ChunkedArray:
+    marked = pc.is_in(text, value_set=pa.array(words, text.type))
+    return pc.if_else(marked, None, text) if pc.any(marked).as_py() else text
+
+
+def _share(text: pa.ChunkedArray, pattern: str) -> float:
+    return float(pc.mean(pc.match_substring_regex(text, pattern)).as_py() or 0.0)
+
+
+def _attempt(parse: Parser, text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    try:
+        return parse(text)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _first_cast(text: pa.ChunkedArray, types: list[pa.DataType]) -> pa.ChunkedArray:
+    for arrow_type in types[:-1]:
+        try:
+            text[:64].cast(arrow_type)  # A failing cast is slow, so most should fail early.
+            return text.cast(arrow_type)
+        except pa.ArrowInvalid:
+            continue
+    text[:64].cast(types[-1])
+    return text.cast(types[-1])
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    raw: pa.ChunkedArray
+    options: Source
+    locate: Callable[[int], str]  # a row's place, for messages
+
+    def __getitem__(self, rows: slice) -> "TextColumn":
+        return replace(self, raw=self.raw[rows], locate=lambda row: self.locate(rows.start + row))
+
+    def _text(self) -> pa.ChunkedArray:
+        return _without(pc.utf8_trim_whitespace(self.raw), ["", *self.options.null_markers])
+
+    @staticmethod
+    def _filled(text: pa.ChunkedArray) -> pa.ChunkedArray:
+        spellings = {spell(w) for w in _NULL_WORDS for spell in (str, str.lower, str.upper)}
+        return _without(text, sorted(spellings))
+
+    def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        if self.options.decimal == ".":
+            return text
+        # Beside decimal commas a point groups thousands, and must not pass for a decimal mark.
+        return pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
+
+    def _numbers(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        text = self._with_points(text)
+        floats = _first_cast(text, [pa.float64()])
+        whole = _attempt(lambda cells: _first_cast(cells, [pa.int64(), pa.uint64()]), text)
+        return floats if whole is None else whole
+
+    def _dates(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        iso = _attempt(lambda cells: _first_cast(cells, _TIME_TYPES), text)
+        if iso is not None:
+            return iso
+        if self.options.date_format is None:
+            raise pa.ArrowInvalid("not ISO 8601")
+        return pc.strptime(text, format=self.options.date_format, unit="s")
+
+    def _parse(
+        self, parse: Parser, filled: pa.ChunkedArray, what: str, remedy: str
+    ) -> pa.ChunkedArray:
+        parsed = _attempt(parse, filled)
+        if parsed is not None:
+            return parsed
+        good, bad = 0, len(filled)
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            good, bad = (
+                (good, middle) if _attempt(parse, filled[:middle]) is None else (middle, bad)
+            )
+        raise InputError(
+            f"Column {self.name!r} holds {what}, but {self.locate(good)} has "
+            f"{filled[good].as_py()!r}. {remedy}"
+        )
+
+    def _as_numbers(self, filled: pa.ChunkedArray) -> pa.ChunkedArray:
+        remedy = (
+            "Write a plain number there, or set decimal (--decimal) for another decimal mark, "
+            "null_markers (--null) if it means missing, or categorical (--categorical) for codes."
+        )
+        return self._parse(self._numbers, filled, "numbers", remedy)
+
+    def _as_dates(self, filled: pa.ChunkedArray) -> pa.ChunkedArray:
+        remedy = (
+            "Write dates as 2027-01-31, or set date_format (--date-format), such as '%d/%m/%Y', "
+            "or null_markers (--null) if it means missing."
+        )
+        return self._parse(self._dates, filled, "dates", remedy)
+
+    @staticmethod
+    def _are_padded_codes(filled: pa.ChunkedArray) -> bool:
+        starts_with_zero = filled.filter(pc.starts_with(filled, "0"))
+        n_padded = _share(starts_with_zero, r"^0\d+$") * len(starts_with_zero)
+        if n_padded == 0:
+            return False
+        same_width = len(pc.unique(pc.binary_length(filled).drop_null())) == 1
+        return same_width or n_padded > (1 - _TYPED_SHARE) * (len(filled) - filled.null_count)
+
+    def infer(self, categorical: bool = False) -> pa.ChunkedArray:
+        """For fitting. A `categorical` column is text unless every cell is of one other type."""
+        text = self._text()
+        filled = self._filled(text)
+        if filled.null_count == len(filled):
+            return text if categorical else filled.cast(pa.float64())
+        numbers = _attempt(self._numbers, filled)
+        if numbers is not None:
+            return text if self._are_padded_codes(filled) else numbers
+        distinct = pc.unique(filled).drop_null()
+        if _share(distinct, "(?i)^(true|false)$") == 1:
+            return filled.cast(pa.bool_())
+        if categorical or _share(distinct, r"\d") == 0:
+            return text
+        if _share(filled, _DATE) >= _TYPED_SHARE:
+            return self._as_dates(filled)
+        if self.options.date_format and (dates := _attempt(self._dates, filled)) is not None:
+            return dates
+        numeric = _share(filled, f"{_NUMBER}|{_DRESSED_NUMBER}") >= _TYPED_SHARE
+        return self._as_numbers(filled) if numeric and not self._are_padded_codes(filled) else text
+
+    def like(self, feature: Feature) -> pa.ChunkedArray:
+        """For scoring: the model decides the type."""
+        text = self._text()
+        if is_text(feature.type) or is_binary(feature.type):
+            return _match_case(text, feature.categories) if is_text(feature.type) else text
+        filled = self._filled(text)
+        if filled.null_count == len(filled):
+            return pa.chunked_array([pa.nulls(len(filled))])
+        if is_number(feature.type):
+            numbers = self._as_numbers(filled)
+            # "0.7" stands for the nearest value of the type that the model saw.
+            return (
+                numbers.cast(feature.type, safe=False)
+                if pa.types.is_floating(feature.type)
+                else numbers
+            )
+        if pa.types.is_date(feature.type) or pa.types.is_timestamp(feature.type):
+            return self._as_dates(filled)
+
+        def parse(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+            if pa.types.is_duration(feature.type):
+                cells = cells.cast(pa.int64())
+            elif pa.types.is_time(feature.type):
+                on_a_day = pc.binary_join_element_wise("1970-01-01", cells, "T")
+                return on_a_day.cast(pa.timestamp("ns")).cast(pa.time64("ns"))
+            return cells.cast(feature.type)
+
+        remedy = "Correct it, or set null_markers (--null) if it means missing."
+        return self._parse(parse, filled, f"{feature.type} values", remedy)
+
+
+def _match_case(text: pa.ChunkedArray, categories: pa.Array) -> pa.ChunkedArray:
+    """Respell values that differ from exactly one category in letter case or outer spaces."""
+    text = text.cast(categories.type)
+    known = pc.is_in(text, value_set=categories)
+    if pc.sum(known, min_count=0).as_py() == len(text) - text.null_count:
+        return text
+    folded = pc.utf8_lower(pc.utf8_trim_whitespace(categories))
+    counts = pc.value_counts(folded)
+    sole = pc.is_in(folded, value_set=counts.field(0).filter(pc.equal(counts.field(1), 1)))
+    matches = pc.index_in(pc.utf8_lower(text), value_set=folded.filter(sole))
+    return pc.if_else(known, text, pc.coalesce(categories.filter(sole).take(matches), text))
+
+
+def case_twins(categories: pa.Array) -> list[str]:
+    """The first group of text values that differ only in letter case."""
+    if not is_text(categories.type):
+        return []
+    folded = pc.utf8_lower(categories)
+    counts = pc.value_counts(folded)
+    shared = counts.field(0).filter(pc.greater(counts.field(1), 1))
+    return list(categories.filter(pc.equal(folded, shared[0])).to_pylist()) if len(shared) else []

@@ -1,0 +1,150 @@
+"""Each row's class and weight."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from entropyjit.data.cells import TextColumn, case_twins
+from entropyjit.data.feature import is_binary, is_number, is_text
+from entropyjit.data.table import Table
+from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, value_type
+from entropyjit.errors import InputError, listed
+from entropyjit.kernels.arrays import Floats, Ints
+
+MOST_CLASSES = 10_000
+_HEAVIEST_TABLE = 1e15
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Of the rows that have a class and some weight."""
+
+    target: str | None
+    classes: pa.Array
+    codes: Ints
+    weights: Floats | None  # None where all are 1
+    kept: NDArray[np.bool_] | None  # among the table's rows; None for all
+
+
+def _label_column(table: Table, y: Any) -> Column:
+    if y is None:
+        raise InputError(
+            "fit requires y to be passed, but the target y is None. Give labels or a column's name."
+        )
+    if isinstance(y, str):
+        fetched = table.fetch(table.index(y, "the target"))
+        return fetched.infer(categorical=True) if isinstance(fetched, TextColumn) else fetched
+    is_arrow = hasattr(y, "__arrow_c_stream__") or isinstance(y, pa.Array)
+    if not is_arrow and not isinstance(y, list | tuple) and not hasattr(y, "dtype"):
+        y = np.asarray(y)
+    if len(getattr(y, "shape", "1")) != 1:
+        raise InputError(f"y should be a 1d array of labels, but has shape {y.shape}.")
+    column = to_column(y, "y")
+    if len(column) != table.n_rows:
+        raise InputError(
+            f"X has {table.n_rows} rows but y has {len(column)}. They must be as many."
+        )
+    return column
+
+
+def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
+    kind = value_type(column)
+    if not (is_number(kind) or is_text(kind) or is_binary(kind) or pa.types.is_primitive(kind)):
+        raise InputError(f"Unknown label type: {name} is of type {kind}. Use text or integers.")
+    classes, codes = to_codes(column)
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        values = classes.cast(pa.float64()).to_numpy()
+        if not np.all(np.isfinite(values) & (values == np.floor(values))):
+            raise InputError(
+                f"Unknown label type: {name} is continuous, and a classifier needs classes. "
+                "Cut it into ranges first, or convert it to text if its values are the classes."
+            )
+        classes = classes.cast(kind)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"{name} has {len(classes):,} distinct values, and the limit is {MOST_CLASSES:,} classes. "
+            "If it is continuous, cut it into ranges first."
+        )
+    return classes.cast(pa.string()) if is_text(classes.type) else classes, codes
+
+
+def _checked_weights(weights: Any, name: str, length: int) -> Floats:
+    try:
+        values = np.asarray(weights, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers ({error}).") from error
+    if values.ndim == 0:
+        values = np.full(length, values)
+    if values.shape != (length,):
+        raise InputError(f"{name} has shape {values.shape}, but must have shape {(length,)}.")
+    if not np.all(values >= 0) or not values.sum() <= _HEAVIEST_TABLE:
+        raise InputError(
+            f"{name} must be zero or positive, never NaN, and sum to at most {_HEAVIEST_TABLE:g}."
+        )
+    return values
+
+
+def _class_factors(class_weight: Any, classes: pa.Array, totals: Floats) -> Floats:
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        share = totals.sum() / np.count_nonzero(totals)
+        return np.divide(share, totals, out=np.zeros_like(totals), where=totals > 0)
+    if not isinstance(class_weight, Mapping):
+        raise InputError(f"class_weight must be 'balanced', a dict or None, not {class_weight!r}.")
+    names = classes.to_pylist()
+    unknown = set(class_weight) - set(names)
+    # A fold of the data may lack a class; a mistyped key leaves a real class without a weight.
+    if unknown and set(names) - set(class_weight):
+        raise InputError(
+            f"class_weight names {listed(unknown)}, but the classes are {listed(names)}."
+        )
+    factors = [class_weight.get(name, 1.0) for name in names]
+    return _checked_weights(factors, "class_weight", len(names))
+
+
+def _weights(classes: pa.Array, codes: Ints, sample_weight: Any, class_weight: Any) -> Floats:
+    """Zero for rows without a class. The others average at least 1, the scale of a leaf's size."""
+    weights = _checked_weights(
+        1.0 if sample_weight is None else sample_weight, "sample_weight", len(codes)
+    )
+    weights = np.where(codes == MISSING_CODE, 0.0, weights)
+    if weights.any():
+        if weights.sum() < np.count_nonzero(weights):
+            weights = weights / weights.sum() * np.count_nonzero(weights)
+        if class_weight is not None:
+            totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:]
+            factors = _class_factors(class_weight, classes, totals)
+            if factors @ totals > 0:
+                factors = factors / min(1.0, factors @ totals / totals[factors > 0].sum())
+            weights *= factors[codes]
+    if not weights.any():
+        raise InputError("Every weight is zero. At least one labelled row needs a positive weight.")
+    return weights
+
+
+def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> Labels:
+    target = table.names[table.index(y, "the target")] if isinstance(y, str) else None
+    name = "y" if target is None else f"The target {target!r}"
+    classes, codes = _classes_and_codes(_label_column(table, y), name)
+    if table.any_case and target is not None and (twins := case_twins(classes)):
+        raise InputError(
+            f"{name} holds {listed(twins)}, which differ only in case. Spell them alike."
+        )
+    n_unlabelled = np.count_nonzero(codes == MISSING_CODE)
+    if n_unlabelled == len(codes):
+        raise InputError(f"{name} is null or NaN in every row. Fit on rows that have a class.")
+    if n_unlabelled:
+        warnings.warn(f"Left out {n_unlabelled:,} row(s) whose label is missing.", stacklevel=2)
+    if sample_weight is None and class_weight is None and not n_unlabelled:
+        return Labels(target, classes, codes, None, None)
+
+    weights = _weights(classes, codes, sample_weight, class_weight)
+    kept = None if weights.all() else weights > 0
+    if kept is not None:
+        present, codes = np.unique(codes[kept], return_inverse=True)
+        classes, codes, weights = classes.take(present), codes.astype(np.int32), weights[kept]
+    return Labels(target, classes, codes, None if np.all(weights == 1) else weights, kept)

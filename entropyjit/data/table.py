@@ -1,0 +1,116 @@
+"""One face for every kind of table that is held in memory."""
+
+import collections
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from entropyjit.data.cells import TextColumn
+from entropyjit.data.values import Column, to_column
+from entropyjit.errors import InputError, listed, no_such_column
+
+
+@dataclass(frozen=True)
+class Table:
+    """Columns are converted only when asked for, so unused ones cost nothing and cannot fail."""
+
+    names: Sequence[str]
+    n_rows: int
+    fetch: Callable[[int], Column | TextColumn]
+    named: bool = True  # if not, the names are x0, x1, ...
+    hidden: frozenset[str] = frozenset()  # never features: a row index, or columns to ignore
+    any_case: bool = False  # whether names may be matched in another letter case
+    matrix: NDArray[Any] | None = None  # all columns, where they are one array of floats
+    _indices: dict[str, int] = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_indices", {name: i for i, name in enumerate(self.names)})
+        if len(self._indices) < len(self.names):
+            refuse_repeats(self.names)
+
+    def find(self, name: str) -> int | None:
+        if name in self._indices or not self.any_case:
+            return self._indices.get(name)
+        folded = name.strip().casefold()
+        matches = [i for i, other in enumerate(self.names) if other.casefold() == folded]
+        return matches[0] if len(matches) == 1 else None
+
+    def index(self, name: str, role: str) -> int:
+        index = self.find(name)
+        if index is None:
+            raise no_such_column(name, role, self.names)
+        return index
+
+    def visible(self) -> list[int]:
+        return [i for i, name in enumerate(self.names) if name not in self.hidden]
+
+
+def refuse_repeats(names: Sequence[str]) -> None:
+    repeated = [name for name, count in collections.Counter(names).items() if count > 1]
+    if repeated:
+        raise InputError(f"More than one column is named {listed(repeated)}. Rename or drop them.")
+
+
+def pandas_index(schema: pa.Schema) -> frozenset[str]:
+    """The columns in which pandas stored its index. On sorted data they would leak the label."""
+    described = (schema.pandas_metadata or {}).get("index_columns", [])
+    unnamed = [name for name in schema.names if name.startswith("__index_level_")]
+    return frozenset(name for name in [*described, *unnamed] if isinstance(name, str))
+
+
+def _positional(count: int) -> list[str]:
+    return [f"x{i}" for i in range(count)]
+
+
+def _from_arrow(table: pa.Table) -> Table:
+    return Table(
+        table.column_names, table.num_rows, table.column, hidden=pandas_index(table.schema)
+    )
+
+
+def _from_pandas(frame: Any) -> Table:
+    named = any(isinstance(name, str) for name in frame.columns)
+    names = [str(name) for name in frame.columns] if named else _positional(frame.shape[1])
+    series = [column for _, column in frame.items()]  # pandas is not safe on other threads
+    return Table(names, len(frame), lambda i: to_column(series[i], f"column {names[i]!r}"), named)
+
+
+def _from_array(data: Any) -> Table:
+    if hasattr(data, "tocsr"):
+        raise InputError("Sparse input is not supported. Convert it with X.toarray().")
+    array = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
+        array = np.asarray(data, dtype=object)  # or numbers beside text would become text
+    if array.dtype.names:
+        return as_table({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise InputError(
+            f"Expected a table, a path or a 2D array, but got a {array.ndim}D {type(data).__name__}. "
+            "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+        )
+    names = _positional(array.shape[1])
+    in_place = array.dtype in (np.float64, np.float32) and not np.ma.isMaskedArray(array)
+    return Table(
+        names,
+        len(array),
+        lambda i: to_column(array[:, i], f"column {names[i]!r}"),
+        named=False,
+        matrix=array if in_place else None,
+    )
+
+
+def as_table(data: Any) -> Table:
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, pa.Table):
+        return _from_arrow(data)
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return _from_pandas(data)
+    is_series = hasattr(data, "dtype")
+    if isinstance(data, Mapping) or (hasattr(data, "__arrow_c_stream__") and not is_series):
+        return _from_arrow(pa.table(data))
+    return _from_array(data)

@@ -1,0 +1,155 @@
+"""One column's values as plain arrays: floats, integers or category codes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from entropyjit.data.feature import is_binary, is_text
+from entropyjit.errors import InputError
+from entropyjit.kernels.arrays import Floats, Ints
+
+# A NumPy column always holds plain numbers, with NaN for missing.
+Column: TypeAlias = pa.ChunkedArray | NDArray[Any]
+
+MISSING_CODE = -1
+
+
+def to_column(values: Any, name: str) -> Column:
+    """From a one-dimensional array, series or list."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype) and not np.ma.isMaskedArray(values):
+        if dtype.kind in "fiu":
+            return np.asarray(values, np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("="))
+        if dtype.kind == "c":
+            raise InputError(f"Complex data not supported: convert {name} to real numbers.")
+    try:
+        if isinstance(values, pa.ChunkedArray):
+            return values
+        if hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc"):
+            return pa.chunked_array(values)
+        converted = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError) as error:
+        raise InputError(
+            f"The values of {name} are not of one type ({error}). Convert them."
+        ) from error
+    return converted if isinstance(converted, pa.ChunkedArray) else pa.chunked_array([converted])
+
+
+def to_arrow(column: Column) -> pa.ChunkedArray:
+    return pa.chunked_array([column]) if isinstance(column, np.ndarray) else column
+
+
+def value_type(column: Column) -> pa.DataType:
+    if isinstance(column, np.ndarray):
+        return pa.from_numpy_dtype(column.dtype)
+    return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+
+
+def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    column = _decoded(column)
+    if not pa.types.is_temporal(column.type):
+        return column
+    return column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+
+
+def to_floats(column: Column) -> Floats:
+    """NaN where missing. Shares the column's memory, strides included, where it can."""
+    if not isinstance(column, np.ndarray):
+        column = _as_counts(column)
+        if pa.types.is_decimal(column.type):
+            # Arrow's direct cast can round one value differently at different scales.
+            column = column.cast(pa.string())
+        if not pa.types.is_floating(column.type):
+            column = column.cast(pa.float64(), safe=False)
+        only_chunk = column.chunk(0) if column.num_chunks == 1 else column
+        column = only_chunk.to_numpy(zero_copy_only=False)
+    return np.asarray(column, np.float64)
+
+
+def to_integers(column: Column) -> tuple[Ints, NDArray[np.bool_] | None]:
+    """An integer or temporal column as 64-bit integers, and which are missing, if any."""
+    missing = None
+    if not isinstance(column, np.ndarray):
+        column = _as_counts(column)
+        if column.null_count:
+            missing, column = column.is_null().to_numpy(), column.fill_null(0)
+        column = column.to_numpy()
+    return np.asarray(column, np.uint64 if column.dtype == np.uint64 else np.int64), missing
+
+
+def comparable(values: pa.Array) -> pa.Array:
+    """One spelling for each value, in a type that Arrow can sort and look up."""
+    if is_text(values.type):
+        return values.cast(pa.large_string())
+    if is_binary(values.type):
+        return values.cast(pa.large_binary())
+    if pa.types.is_null(values.type):
+        return values.cast(pa.large_string())
+    if pa.types.is_floating(values.type):
+        return pa.array(to_floats(pa.chunked_array([values])) + 0.0, from_pandas=True)
+    return values
+
+
+def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
+    """A dictionary, which may hold nulls, repeats and unused values, and each row's index into it.
+
+    Nulls have the index just past the end.
+    """
+    column = to_arrow(column)
+    if not pa.types.is_dictionary(column.type):
+        column = pc.dictionary_encode(column)
+    dictionaries: list[pa.Array] = []
+    parts, offset = [], 0
+    for chunk in column.chunks:
+        if dictionaries and not chunk.dictionary.equals(dictionaries[-1]):
+            offset += len(dictionaries[-1])
+            dictionaries.append(chunk.dictionary)
+        elif not dictionaries:
+            dictionaries.append(chunk.dictionary)
+        parts.append((chunk.indices.cast(pa.int32()), offset))
+    dictionary = pa.concat_arrays(dictionaries or [pa.array([], column.type.value_type)])
+    indices = [
+        (part.fill_null(len(dictionary) - start) if part.null_count else part).to_numpy() + start
+        for part, start in parts
+    ]
+    joined = indices[0] if len(indices) == 1 else np.concatenate([np.empty(0, np.int32), *indices])
+    return comparable(dictionary), joined
+
+
+def positions_in(values: pa.Array, categories: pa.Array) -> Ints:
+    """Each value's position among the categories, or `MISSING_CODE`, and then one more for nulls."""
+    found = pc.index_in(values, value_set=categories).fill_null(MISSING_CODE)
+    return np.append(found.to_numpy(), np.int32(MISSING_CODE))
+
+
+def to_codes(column: Column, keep_order: bool = False) -> tuple[pa.Array, Ints]:
+    """The values that occur, sorted, and each row's position among them or `MISSING_CODE`.
+
+    With `keep_order` they are the column's whole dictionary, as it stands.
+    """
+    dictionary, indices = dictionary_of(column)
+    categories = dictionary
+    if not keep_order:
+        used = np.zeros(len(dictionary) + 1, np.bool_)
+        used[indices] = True
+        categories = dictionary.filter(used[:-1]).sort()
+    categories = pc.unique(categories.drop_null())
+    return categories, positions_in(dictionary, categories).take(indices)
+
+
+def keep_rows(column: Column, kept: NDArray[np.bool_]) -> Column:
+    if isinstance(column, np.ndarray):
+        return column[kept]
+    if pa.types.is_dictionary(column.type):
+        return column.filter(kept)
+    # Arrow cannot filter view types.
+    is_view = column.type in (pa.string_view(), pa.binary_view())
+    chunks = pa.chunked_array(map(comparable, column.chunks)) if is_view else column
+    return chunks.filter(kept)

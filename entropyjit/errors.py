@@ -1,0 +1,28 @@
+"""The errors that the package raises on purpose."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+_MOST_LISTED = 8
+
+
+class InputError(ValueError):
+    """A table, file or setting cannot be used. The message names the cause and the remedy."""
+
+
+class ModelFileError(InputError):
+    """A file is not a model that this release can trust."""
+
+
+def listed(values: Iterable[object]) -> str:
+    shown = [repr(value) for value in values]
+    if len(shown) > _MOST_LISTED:
+        shown[_MOST_LISTED:] = [f"and {len(shown) - _MOST_LISTED} more"]
+    return ", ".join(shown)
+
+
+def no_such_column(name: object, role: str, available: Sequence[str]) -> InputError:
+    by_folded = {other.casefold(): other for other in available}
+    nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
+    hint = f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"It has {listed(available)}."
+    return InputError(f"The table has no column {name!r} ({role}). {hint}")

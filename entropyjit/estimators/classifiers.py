@@ -1,0 +1,136 @@
+"""The classifiers: settings of one engine."""
+
+import numbers
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from entropyjit.errors import InputError
+from entropyjit.estimators.base import TreeClassifier
+from entropyjit.estimators.parameters import choice, leaf_weight, limit
+from entropyjit.kernels.state import Rules
+from entropyjit.learn.tree import Settings
+
+_USUAL_CONFIDENCE = 0.25
+
+
+class C45Classifier(TreeClassifier):
+    """C4.5 Release 8, with the same trees as Weka's J48.
+
+    Args:
+        confidence: Of the pessimistic error estimate. Lower values prune more.
+        min_samples_leaf: The least weight that two branches of a test must each have.
+        prune: Whether to prune. Subtrees that lower no training errors are removed in any case.
+        subtree_raising: Whether pruning may put a node's largest branch in its place.
+        max_depth: The most tests on a path, or None for no limit.
+        class_weight: A factor for each class's rows, or "balanced".
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+    """
+
+    def __init__(
+        self,
+        confidence: float = _USUAL_CONFIDENCE,
+        min_samples_leaf: float = 2,
+        prune: bool = True,
+        subtree_raising: bool = True,
+        *,
+        max_depth: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        categorical: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.confidence = confidence
+        self.min_samples_leaf = min_samples_leaf
+        self.prune = prune
+        self.subtree_raising = subtree_raising
+        self.max_depth = max_depth
+        self.class_weight = class_weight
+        self.categorical = categorical
+        self.n_jobs = n_jobs
+
+    def _settings(self) -> Settings:
+        if not isinstance(self.confidence, numbers.Real) or not 0 < self.confidence < 1:
+            raise InputError(f"confidence must lie between 0 and 1, not {self.confidence!r}.")
+        prune = choice("prune", self.prune, (True, False))
+        if prune and self.confidence > 0.5:
+            warnings.warn("A confidence above 0.5 prunes by training errors alone.", stacklevel=3)
+        rules = Rules(
+            gain_ratio=True,
+            fractional=True,
+            strict_leaves=False,
+            min_leaf=leaf_weight(self.min_samples_leaf),
+            max_depth=limit("max_depth", self.max_depth, 0),
+        )
+        return Settings(
+            rules,
+            collapse=True,
+            confidence=float(self.confidence) if prune else None,
+            raise_subtrees=choice("subtree_raising", self.subtree_raising, (True, False)),
+            relocate=True,
+        )
+
+
+class EntropyTreeClassifier(TreeClassifier):
+    """The general entropy tree, with thresholds at midpoints.
+
+    Args:
+        criterion: "gain" is plain information gain. "gain_ratio" is C4.5's selection, with its
+            charge for numeric cuts.
+        categorical_splits: "multiway" makes a branch per value. Values too rare for a leaf of
+            their own share one.
+        missing: "branch" sends nulls where they gain most, and can test "is null". "fractional"
+            sends them down every branch in proportion, as C4.5 does.
+        pruning: "pessimistic" or None.
+        min_samples_leaf: The least weight of a leaf.
+        max_depth: The most tests on a path, or None for no limit.
+        max_leaf_nodes: Prunes down to the tree of at most this size with the fewest training errors.
+        class_weight: A factor for each class's rows, or "balanced".
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+        random_state: No setting draws random numbers, so this has no effect.
+    """
+
+    def __init__(
+        self,
+        *,
+        criterion: Literal["gain", "gain_ratio"] = "gain_ratio",
+        categorical_splits: Literal["multiway"] = "multiway",
+        missing: Literal["branch", "fractional"] = "branch",
+        pruning: Literal["pessimistic"] | None = "pessimistic",
+        min_samples_leaf: float = 2,
+        max_depth: int | None = None,
+        max_leaf_nodes: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        categorical: Any = None,
+        n_jobs: int | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.criterion = criterion
+        self.categorical_splits = categorical_splits
+        self.missing = missing
+        self.pruning = pruning
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.max_leaf_nodes = max_leaf_nodes
+        self.class_weight = class_weight
+        self.categorical = categorical
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _settings(self) -> Settings:
+        choice("categorical_splits", self.categorical_splits, ("multiway",))
+        prune = choice("pruning", self.pruning, ("pessimistic", None)) is not None
+        rules = Rules(
+            gain_ratio=choice("criterion", self.criterion, ("gain", "gain_ratio")) == "gain_ratio",
+            fractional=choice("missing", self.missing, ("branch", "fractional")) == "fractional",
+            strict_leaves=True,
+            min_leaf=leaf_weight(self.min_samples_leaf),
+            max_depth=limit("max_depth", self.max_depth, 0),
+        )
+        return Settings(
+            rules,
+            collapse=prune,
+            confidence=_USUAL_CONFIDENCE if prune else None,
+            max_leaves=limit("max_leaf_nodes", self.max_leaf_nodes, 1),
+        )

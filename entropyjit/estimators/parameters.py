@@ -1,0 +1,51 @@
+"""Checks of estimator parameters, and their form in the model file."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from entropyjit.errors import InputError, listed
+
+_UNLIMITED = 2**31 - 1
+
+
+def choice(name: str, value: Any, options: tuple[Any, ...]) -> Any:
+    if not isinstance(value, str | bool | np.bool_ | None) or value not in options:
+        raise InputError(f"{name} must be one of {listed(options)}, not {value!r}.")
+    return value
+
+
+def limit(name: str, value: Any, least: int) -> int:
+    """None is no limit."""
+    if value is None:
+        return _UNLIMITED
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be None or an integer of at least {least}, not {value!r}.")
+    return min(int(value), _UNLIMITED)
+
+
+def leaf_weight(value: Any) -> float:
+    if not isinstance(value, numbers.Real) or not 1 <= float(value) < np.inf:
+        raise InputError(
+            f"min_samples_leaf is a number of rows, or their weight, of at least 1, not {value!r}."
+        )
+    return float(value)
+
+
+def to_json(value: Any) -> Any:
+    """Dictionaries become pairs, because their keys need not be text."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Mapping):
+        return {"pairs": [[to_json(key), to_json(item)] for key, item in value.items()]}
+    if isinstance(value, Iterable):
+        return [to_json(item) for item in value]
+    return str(value)
+
+
+def from_json(value: Any) -> Any:
+    return dict(value["pairs"]) if isinstance(value, dict) else value

@@ -1,0 +1,1 @@
+"""Compiled functions over plain arrays. They release the GIL and never allocate."""

@@ -1,0 +1,31 @@
+"""Names for the array types that kernels take."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[Any]
+Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """A contiguous, read-only view, so that Arrow and NumPy memory share one specialisation."""
+    view = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def record_type(**fields: type) -> np.dtype[Any]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
+    """The array if it has `length` items, or else a roomier one that starts with its first `used`."""
+    if length <= len(array):
+        return array
+    larger = np.empty((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger

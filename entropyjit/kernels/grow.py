@@ -1,0 +1,143 @@
+"""The work stack: search, split and partition the node on top until none is left."""
+
+from typing import NamedTuple
+
+from entropyjit.kernels.arrays import Floats
+from entropyjit.kernels.branching import make_children
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of, reaches, total_of
+from entropyjit.kernels.jit import inline, kernel
+from entropyjit.kernels.partition import (
+    PartitionSpace,
+    lay_out_children,
+    move_rows,
+    partition_columns,
+    prepare_entries,
+    relabel,
+)
+from entropyjit.kernels.search import (
+    SearchSpace,
+    Site,
+    choose_feature,
+    find_present,
+    search_columns,
+)
+from entropyjit.kernels.state import (
+    LEAF,
+    NEEDED,
+    USED,
+    Cells,
+    Columns,
+    Growth,
+    Rules,
+    SplitSpace,
+    Store,
+)
+
+SEARCH, SPLIT, PARTITION = 1, 2, 4
+ALL_STAGES = SEARCH | SPLIT | PARTITION
+
+
+class Job(NamedTuple):
+    """What the threads that work on one stack share."""
+
+    columns: Columns
+    rules: Rules
+    store: Store
+    growth: Growth
+    cells: Cells
+    split: SplitSpace
+
+
+class Workspace(NamedTuple):
+    """What each thread has to itself."""
+
+    search: SearchSpace
+    partition: PartitionSpace
+
+
+@inline
+def _may_split(class_weights: Floats, depth: int, rules: Rules) -> bool:
+    return (
+        depth < rules.max_depth
+        and reaches(total_of(class_weights), 2 * rules.min_leaf)
+        and errors_of(class_weights) >= WEIGHT_TOLERANCE
+    )
+
+
+@inline
+def _split(job: Job, site: Site, space: Workspace) -> bool:
+    """Replace the top of the stack by those of its children that may split in turn.
+
+    Returns False, with nothing changed, if that needs more room than the job has.
+    """
+    growth, store, split, pending = job.growth, job.store, job.split, site.pending
+    used, needed, last_split = growth.usage[USED], growth.usage[NEEDED], split.last_split[0]
+    last_split.n_children = 0
+    depth, unit_weights = pending.depth, pending.unit_weights
+    feature = choose_feature(split.candidates, job.columns.traits, job.rules)
+    if feature == LEAF or not _may_split(site.class_weights, depth, job.rules):
+        used.stack -= 1
+        return True
+
+    candidate = split.candidates[feature]
+    n_children, first_child = candidate.n_children, used.nodes
+    needed.nodes, needed.stack = used.nodes + n_children, used.stack + n_children
+    needed.members = used.members + candidate.n_values
+    if (
+        needed.nodes > len(growth.nodes)
+        or needed.stack > len(growth.stack)
+        or needed.members > len(growth.members)
+    ):
+        return False
+    n_members = make_children(job.columns, job.rules, site, candidate, growth, split, space.search)
+    n_spread = lay_out_children(pending, n_children, split)
+    needed.store = pending.stop + (n_children - 1) * n_spread
+    if needed.store > len(store.rows):
+        return False
+
+    node = growth.nodes[pending.node]
+    node.feature, node.first_child, node.n_children = feature, first_child, n_children
+    used.nodes, used.members, used.stack = needed.nodes, used.members + n_members, used.stack - 1
+    last_split.start, last_split.stop, last_split.n_spread = pending.start, pending.stop, n_spread
+    classes = space.search.present[: find_present(site.class_weights, space.search.present)]
+    for branch in range(n_children):
+        class_weights = growth.class_weights[first_child + branch]
+        if not _may_split(class_weights, depth + 1, job.rules):
+            continue
+        if last_split.n_children == 0:
+            last_split.n_children = n_children
+            move_rows(store, unit_weights, split, space.partition)
+        child, entry = split.children[branch], growth.stack[used.stack]
+        entry.node, entry.depth = first_child + branch, depth + 1
+        entry.start, entry.stop = child.start, child.start + child.n_known + n_spread
+        entry.unit_weights = unit_weights and n_spread == 0
+        used.stack += 1
+        labels = store.labels[entry.start : entry.stop]
+        relabel(labels, class_weights, classes, space.partition.new_labels)
+    if last_split.n_children > 0 and len(store.entries) > 0:
+        prepare_entries(store, job.columns.slot_shift, split)
+    return True
+
+
+@kernel
+def grow(job: Job, space: Workspace, stages: int, span: tuple[int, int], budget: int) -> bool:
+    """Work through the stack, until nodes of `budget` rows in all are done.
+
+    Threads share a large node by running one stage at a time, each on its span of the columns,
+    with a budget of zero. Returns False if the job needs more room.
+    """
+    growth = job.growth
+    while True:
+        if stages & (SEARCH | SPLIT):
+            pending = growth.stack[growth.usage[USED].stack - 1]
+            budget -= pending.stop - pending.start
+            class_weights = growth.class_weights[pending.node]
+            site = Site(pending, class_weights, job.store, job.cells, job.split.candidates)
+            if stages & SEARCH:
+                search_columns(job.columns, job.rules, site, span, space.search)
+            if stages & SPLIT and not _split(job, site, space):
+                return False
+        if stages & PARTITION:
+            partition_columns(job.columns, job.store, job.split, span, space.partition)
+        if budget <= 0 or growth.usage[USED].stack == 0:
+            return True

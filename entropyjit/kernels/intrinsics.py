@@ -1,0 +1,112 @@
+"""Machine operations that Numba has no spelling for. All are portable LLVM."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+LANES = 16
+
+intrinsic: Any = _intrinsic
+
+# Numba tests every signed index for wrapping around; hot loops index through this instead.
+unsigned: Any = np.uint64
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+def _reinterpret(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def bits_of(_: Any, value: Any) -> Any:
+    return types.int64(types.float64), _reinterpret
+
+
+@intrinsic
+def float_of(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), _reinterpret
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, fused where the processor can."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        double = ir.DoubleType()
+        shape = ir.FunctionType(double, [double] * 3)
+        return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [double], shape), args)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
+def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional move that LLVM is told not to turn back into a branch."""
+    kind = types.unliteral(if_true)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return kind(types.boolean, kind, kind), generate
+
+
+@intrinsic
+def load_float(_: Any, address: Any) -> Any:
+    """The float64 at an address, which lets one kernel read any number of separate columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], ir.DoubleType().as_pointer()), align=1)
+
+    return types.float64(types.int64), generate
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to load a cache line. Any address is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = word(0), word(3), word(1)
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, keep_close, is_data])
+
+    return types.void(types.int64), generate
+
+
+@intrinsic
+def matching_lanes(_: Any, array: Any, start: Any, mask: Any, pattern: Any) -> Any:
+    """A bit for each of `array[start : start + LANES]`, set where `item & mask == pattern`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        items = context.make_array(array)(context, builder, args[0])
+        if context.enable_boundscheck:
+            for lane in (0, LANES - 1):
+                index = builder.add(args[1], args[1].type(lane))
+                cgutils.do_boundscheck(context, builder, index, items.nitems)
+        vector = ir.VectorType(context.get_value_type(array.dtype), LANES)
+
+        def repeated(value: Any) -> Any:
+            first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        address = builder.bitcast(builder.gep(items.data, [args[1]]), vector.as_pointer())
+        masked = builder.and_(builder.load(address, align=1), repeated(args[2]))
+        matches = builder.icmp_unsigned("==", masked, repeated(args[3]))
+        return builder.zext(builder.bitcast(matches, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(array, types.int64, array.dtype, array.dtype), generate

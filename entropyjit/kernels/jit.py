@@ -1,0 +1,52 @@
+"""The JIT options, in one place."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import register_jitable
+
+from entropyjit.kernels.cache import attach_cache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without Numba's runtime a kernel cannot allocate, and in return pays for no atomic reference
+# counts when it slices an array or passes one on.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    attach_cache(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """A compiled function that only kernels call."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A routine that is too small, or takes too many arrays, to be worth a call."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+class _CompileListener(event.Listener):
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify = notify
+
+    def on_start(self, event: event.Event) -> None:
+        self._notify()
+
+    def on_end(self, event: event.Event) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def on_compile(notify: Callable[[], None]) -> Iterator[None]:
+    """Call `notify` whenever a kernel is compiled, as opposed to read from the cache."""
+    with event.install_listener("numba:compile", _CompileListener(notify)):
+        yield

@@ -1,0 +1,218 @@
+"""Move a node's rows into its children, keeping every listed column sorted.
+
+    parent      | a  B  ?  a  B  ?  a |             ? is null under fractional descent
+    children    | a  a  a  ?  ? | B  B  ?  ? |      slots count from each child's start
+
+Without such nulls the children fill exactly the parent's range.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Record
+from entropyjit.kernels.branching import LIGHTEST_FRAGMENT
+from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
+from entropyjit.kernels.intrinsics import unsigned
+from entropyjit.kernels.jit import inline, routine
+from entropyjit.kernels.state import EVERY_CHILD, Columns, SplitSpace, Store
+
+
+class PartitionSpace(NamedTuple):
+    """One thread's working memory."""
+
+    entries: Ints
+    rows: Ints
+    labels: Ints
+    weights: Floats
+    new_labels: Ints
+    cursors: Ints  # per child
+    last_runs: Ints  # per child
+
+
+def new_partition_space(
+    n_rows: int, n_classes: int, most_children: int, entry_type: np.dtype
+) -> PartitionSpace:
+    return PartitionSpace(
+        entries=np.empty(n_rows + 1, entry_type),
+        rows=np.empty(n_rows, np.uint32),
+        labels=np.empty(n_rows, np.uint32),
+        weights=np.empty(n_rows),
+        new_labels=np.empty(n_classes, np.uint32),
+        cursors=np.empty(most_children, np.int64),
+        last_runs=np.empty(most_children, np.int64),
+    )
+
+
+@inline
+def _copy(source: Ints, start: int, length: int, target: Ints, target_start: int) -> None:
+    for i in range(length):
+        target[unsigned(target_start + i)] = source[unsigned(start + i)]
+
+
+@inline
+def lay_out_children(pending: Record, n_children: int, split: SplitSpace) -> int:
+    """Give each child its range, and return the number of rows that go to all of them."""
+    children, branches = split.children, split.branches[: pending.stop - pending.start]
+    if n_children == 2:
+        n_left = n_right = 0
+        for slot in range(len(branches)):
+            n_left += branches[slot] == 0
+            n_right += branches[slot] == 1
+        children[0].n_known, children[1].n_known = n_left, n_right
+    else:
+        for child in range(n_children):
+            children[child].n_known = 0
+        for slot in range(len(branches)):
+            if branches[slot] != EVERY_CHILD:
+                children[unsigned(branches[slot])].n_known += 1
+    n_spread = len(branches)
+    for child in range(n_children):
+        n_spread -= children[child].n_known
+    start = pending.start
+    for child in range(n_children):
+        children[child].start = start
+        start += children[child].n_known + n_spread
+    return n_spread
+
+
+@routine
+def move_rows(store: Store, unit_weights: bool, split: SplitSpace, space: PartitionSpace) -> None:
+    """Leaves each row's new place in `split.moved`, or for a spread row its rank among those."""
+    last_split, children = split.last_split[0], split.children
+    start, n_rows = last_split.start, last_split.stop - last_split.start
+    # A range that holds only ones needs no shuffling.
+    weighted = not unit_weights or last_split.n_spread > 0
+    _copy(store.rows, start, n_rows, space.rows, 0)
+    _copy(store.labels, start, n_rows, space.labels, 0)
+    if weighted:
+        _copy(store.weights, start, n_rows, space.weights, 0)
+    for child in range(last_split.n_children):
+        space.cursors[child] = children[child].start
+    n_spread = 0
+    for slot in range(n_rows):
+        child = split.branches[slot]
+        if child == EVERY_CHILD:
+            split.moved[slot] = n_spread
+            space.entries[unsigned(n_spread)] = slot
+            n_spread += 1
+            continue
+        place = space.cursors[unsigned(child)]
+        space.cursors[unsigned(child)] = place + 1
+        split.moved[slot] = place - children[unsigned(child)].start
+        store.rows[unsigned(place)] = space.rows[slot]
+        store.labels[unsigned(place)] = space.labels[slot]
+        if weighted:
+            store.weights[unsigned(place)] = space.weights[slot]
+    for child in range(last_split.n_children):
+        share, first = children[child].share, space.cursors[child]
+        for rank in range(n_spread):
+            slot, place = space.entries[rank], unsigned(first + rank)
+            store.rows[place] = space.rows[slot]
+            store.labels[place] = space.labels[slot]
+            store.weights[place] = max(share * space.weights[slot], LIGHTEST_FRAGMENT)
+
+
+@inline
+def relabel(labels: Ints, class_weights: Floats, parent_classes: Ints, new_labels: Ints) -> None:
+    """Renumber a child's labels, if it lacks any of its parent's classes."""
+    count = 0
+    for label in range(len(parent_classes)):
+        new_labels[label] = count
+        count += class_weights[parent_classes[label]] > 0.0
+    if count < len(parent_classes):
+        for slot in range(len(labels)):
+            labels[slot] = new_labels[labels[slot]]
+
+
+@inline
+def _entry_in(child: Record, slot: int, labels: Ints, slot_shift: int) -> int:
+    return slot << slot_shift | labels[unsigned(child.start + slot)] << LABEL_SHIFT
+
+
+@inline
+def prepare_entries(store: Store, slot_shift: int, split: SplitSpace) -> None:
+    """Turn the new places into whole entries, once for all listed columns."""
+    last_split = split.last_split[0]
+    for slot in range(last_split.stop - last_split.start):
+        branch = split.branches[slot]
+        if branch != EVERY_CHILD:
+            child = split.children[unsigned(branch)]
+            entry = _entry_in(child, split.moved[slot], store.labels, slot_shift)
+            split.moved[slot] = entry | branch & 1
+
+
+@inline
+def _split_in_two(
+    entries: Ints, slot_shift: int, all_distinct: bool, moved: Ints, spill: Ints
+) -> None:
+    """Branch-free: write each entry to both sides, and advance the side that it belongs to."""
+    n_right = 0
+    # An entry starts a value in its child if any did since the last one that went there.
+    left_flag = right_flag = 0
+    for position in range(len(entries)):
+        entry = entries[position]
+        new_entry = moved[entry >> slot_shift]
+        goes_right = new_entry & 1
+        if all_distinct:
+            left_entry = right_entry = new_entry | NEW_VALUE
+        else:
+            new_entry = new_entry ^ goes_right | entry & NULL
+            left_flag |= entry & NEW_VALUE
+            right_flag |= entry & NEW_VALUE
+            left_entry, right_entry = new_entry | left_flag, new_entry | right_flag
+            left_flag &= goes_right
+            right_flag &= ~goes_right
+        entries[unsigned(position - n_right)] = left_entry
+        spill[unsigned(n_right)] = right_entry
+        n_right += goes_right
+    _copy(spill, 0, n_right, entries, len(entries) - n_right)
+
+
+@inline
+def _split_in_many(
+    entries: Ints, labels: Ints, slot_shift: int, split: SplitSpace, space: PartitionSpace
+) -> None:
+    last_split, children = split.last_split[0], split.children
+    n_rows = last_split.stop - last_split.start
+    _copy(entries, last_split.start, n_rows, space.entries, 0)
+    for child in range(last_split.n_children):
+        space.cursors[child], space.last_runs[child] = children[child].start, -1
+    run = 0
+    for position in range(n_rows):
+        entry = space.entries[position]
+        run += entry & NEW_VALUE
+        branch, moved = split.branches[entry >> slot_shift], split.moved[entry >> slot_shift]
+        if branch != EVERY_CHILD:
+            _append(entries, moved & ~1 | entry & NULL, run, unsigned(branch), space)
+            continue
+        for child in range(last_split.n_children):
+            slot = children[child].n_known + moved
+            new_entry = _entry_in(children[child], slot, labels, slot_shift)
+            _append(entries, new_entry | entry & NULL, run, unsigned(child), space)
+
+
+@inline
+def _append(entries: Ints, entry: int, run: int, child: int, space: PartitionSpace) -> None:
+    entries[unsigned(space.cursors[child])] = entry | (space.last_runs[child] != run)
+    space.cursors[child] += 1
+    space.last_runs[child] = run
+
+
+@routine
+def partition_columns(
+    columns: Columns, store: Store, split: SplitSpace, span: tuple[int, int], space: PartitionSpace
+) -> None:
+    """Make the listed ones among a span of the columns follow the last split."""
+    last_split, n_coded = split.last_split[0], columns.codes.shape[1]
+    if last_split.n_children == 0:
+        return
+    for index in range(max(span[0], n_coded), span[1]):
+        entries = store.entries[index - n_coded]
+        own = entries[last_split.start : last_split.stop]
+        if last_split.n_children > 2 or last_split.n_spread > 0:
+            _split_in_many(entries, store.labels, columns.slot_shift, split, space)
+        elif columns.traits[index].all_distinct:
+            _split_in_two(own, columns.slot_shift, True, split.moved, space.entries)
+        else:
+            _split_in_two(own, columns.slot_shift, False, split.moved, space.entries)

@@ -1,0 +1,173 @@
+"""Batch prediction.
+
+Rows move down together through a table of *hops*, without a branch. A hop is a node's test and
+the place of its successors, one for each answer:
+
+    numeric       | x <= threshold | x > threshold | null |
+    categorical   | null | new value | category 0 | category 1 | ...
+
+A hop that ends the descent leads to itself. The few rows that one path cannot settle, such as a
+null under fractional descent, are then finished by `follow_all_paths`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
+from entropyjit.kernels.intrinsics import load_float, prefetch, select, unsigned
+from entropyjit.kernels.jit import inline, kernel
+from entropyjit.kernels.state import EVERY_CHILD, LEAF
+
+# Categorical columns arrive as these numbers, and categorical hops have NaN for a threshold.
+NULL_CATEGORY, NEW_CATEGORY, FIRST_CATEGORY = 0, 1, 2
+NULL_ANSWER = 2
+
+HOP = record_type(threshold=np.float64, successors=np.int32, column=np.uint32)
+BLOCK_ROWS = 256
+_HOPS_PER_PASS = 4
+_CACHE_LINE = 64
+
+
+class Rows(NamedTuple):
+    """Row i of column c is the float64 at `addresses[c] + i * stride`."""
+
+    addresses: Ints
+    stride: int
+    count: int
+    streams: Ints  # where the runs of memory start that are worth reading ahead
+
+
+class Hops(NamedTuple):
+    table: Records
+    # The node at which a hop ends the descent, or its complement if that is unsettled.
+    ends: Ints
+    is_end: Ints
+    has_categories: bool
+
+
+@inline
+def _hop(table: Records, index: int, addresses: Ints, offset: int, has_categories: bool) -> int:
+    hop = table[unsigned(index)]
+    value = load_float(addresses[hop.column] + offset)
+    answer = (not value <= hop.threshold) + (value != value)
+    if has_categories:
+        answer = select(hop.threshold != hop.threshold, np.int64(value), answer)
+    return hop.successors + answer
+
+
+@inline
+def _descend(hops: Hops, rows: Rows, has_categories: bool, active: Ints, nodes: Ints) -> None:
+    places, indices = active[0], active[1]
+    lines_per_stream = BLOCK_ROWS * rows.stride // _CACHE_LINE
+    for start in range(0, rows.count, BLOCK_ROWS):
+        n_active = min(BLOCK_ROWS, rows.count - start)
+        for i in range(n_active):
+            places[i], indices[i] = start + i, 0
+        for stream in range(len(rows.streams)):
+            ahead = rows.streams[stream] + (start + BLOCK_ROWS) * rows.stride
+            for line in range(lines_per_stream):
+                prefetch(ahead + line * _CACHE_LINE)
+        while n_active > 0:
+            n_left = 0
+            for i in range(n_active):
+                row, index = places[i], indices[i]
+                for _ in range(_HOPS_PER_PASS):
+                    index = _hop(
+                        hops.table, index, rows.addresses, row * rows.stride, has_categories
+                    )
+                nodes[unsigned(row)] = hops.ends[unsigned(index)]
+                places[unsigned(n_left)], indices[unsigned(n_left)] = row, index
+                n_left += not hops.is_end[unsigned(index)]
+            n_active = n_left
+
+
+@kernel
+def descend(hops: Hops, rows: Rows, active: Ints, nodes: Ints) -> bool:
+    """Fill in each row's last node. Returns whether any is unsettled."""
+    if hops.has_categories:
+        _descend(hops, rows, True, active, nodes)
+    else:
+        _descend(hops, rows, False, active, nodes)
+    signs = 0
+    for row in range(rows.count):
+        signs |= nodes[row]
+    return signs < 0
+
+
+FORK = record_type(
+    feature=np.int32,
+    first_child=np.int32,
+    n_children=np.int32,
+    null_child=np.int32,
+    first_category=np.int32,
+    last_category=np.int32,
+    categorical=np.bool_,
+    threshold=np.float64,  # NaN unless values or ordered categories are cut
+    share=np.float64,  # of the parent's weight
+)
+PATH = record_type(node=np.int64, weight=np.float64)
+_NO_CHILD = -2
+
+
+class Paths(NamedTuple):
+    nodes: Records
+    category_code: Ints
+    category_child: Ints
+    probabilities: Floats
+
+
+@inline
+def _branch(paths: Paths, index: int, value: float) -> int:
+    node = paths.nodes[index]
+    if value != value or (node.categorical and value == NULL_CATEGORY):
+        return node.null_child
+    if node.categorical:
+        if value == NEW_CATEGORY:
+            return _NO_CHILD
+        value -= FIRST_CATEGORY
+    if node.threshold == node.threshold:
+        return np.int32(value > node.threshold)
+    low, high = node.first_category, node.last_category
+    while low < high:
+        middle = (low + high) >> 1
+        if paths.category_code[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    found = low < node.last_category and paths.category_code[low] == value
+    return paths.category_child[low] if found else _NO_CHILD
+
+
+@kernel
+def follow_all_paths(
+    paths: Paths, rows: Rows, unsettled: Ints, stack: Records, nodes: Ints, probabilities: Floats
+) -> None:
+    """Blend the ends of each unsettled row's paths. Its node becomes the end of the heaviest."""
+    for i in range(len(unsettled)):
+        row, blend = unsettled[i], probabilities[i]
+        stack[0].node, stack[0].weight = ~nodes[row], 1.0
+        size, heaviest = 1, -1.0
+        while size > 0:
+            size -= 1
+            index, weight = stack[size].node, stack[size].weight
+            node, branch = paths.nodes[index], _NO_CHILD
+            while node.feature != LEAF:
+                branch = _branch(
+                    paths, index, load_float(rows.addresses[node.feature] + row * rows.stride)
+                )
+                if branch < 0:
+                    break
+                index = node.first_child + branch
+                node = paths.nodes[index]
+            if branch == EVERY_CHILD:
+                for child in range(
+                    node.first_child + node.n_children - 1, node.first_child - 1, -1
+                ):
+                    stack[size].node, stack[size].weight = child, weight * paths.nodes[child].share
+                    size += 1
+                continue
+            for label in range(len(blend)):
+                blend[label] += weight * paths.probabilities[index, label]
+            if weight > heaviest:
+                heaviest, nodes[row] = weight, index

@@ -1,0 +1,89 @@
+"""Pruning that needs only the nodes' class weights. Children must come after their parents."""
+
+import math
+from typing import NamedTuple
+
+from entropyjit.kernels.arrays import Floats, Ints, Record, Records
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of, reaches, total_of
+from entropyjit.kernels.jit import inline, kernel
+from entropyjit.kernels.state import LEAF
+
+# A simpler tree is preferred while its estimate is at most this much worse.
+SIMPLICITY_BONUS = 0.1
+_COLLAPSE_SLACK = 1e-3
+
+
+class Confidence(NamedTuple):
+    level: float
+    z: float  # the standard normal quantile of 1 - level
+
+
+@inline
+def _upper_errors(weight: float, errors: float, z: float) -> float:
+    """The upper end of Wilson's interval, with a correction for continuity."""
+    if errors + 0.5 >= weight:
+        return max(weight, errors)
+    rate, square = (errors + 0.5) / weight, z * z / weight
+    spread = z * math.sqrt((rate * (1 - rate) + square / 4) / weight)
+    return weight * (rate + square / 2 + spread) / (1 + square)
+
+
+@inline
+def estimated_errors(class_weights: Floats, confidence: Confidence) -> float:
+    """C4.5's pessimistic estimate for a leaf. More weight of any class never lowers it."""
+    weight, errors = total_of(class_weights), errors_of(class_weights)
+    if weight < WEIGHT_TOLERANCE:
+        return 0.0
+    if confidence.level > 0.5:
+        return errors
+    upper = _upper_errors(weight, max(errors, 1.0), confidence.z)
+    if errors >= 1:
+        return upper
+    faultless = weight * (1 - math.exp(math.log(confidence.level) / weight))
+    return faultless + errors * (upper - faultless)
+
+
+@inline
+def make_leaf(node: Record) -> None:
+    node.feature, node.n_children = LEAF, 0
+
+
+@inline
+def _children_total(node: Record, values: Floats) -> float:
+    return total_of(values[node.first_child : node.first_child + node.n_children])
+
+
+@kernel
+def collapse(nodes: Records, class_weights: Floats, errors: Floats) -> None:
+    """Remove the subtrees that do not lower the training errors."""
+    for index in range(len(nodes) - 1, -1, -1):
+        node, own = nodes[index], errors_of(class_weights[index])
+        errors[index] = own if node.feature == LEAF else _children_total(node, errors)
+        if errors[index] >= own - _COLLAPSE_SLACK:
+            make_leaf(node)
+
+
+@kernel
+def prune_pessimistically(
+    nodes: Records, class_weights: Floats, confidence: Confidence, errors: Floats
+) -> None:
+    for index in range(len(nodes) - 1, -1, -1):
+        node, own = nodes[index], estimated_errors(class_weights[index], confidence)
+        errors[index] = _children_total(node, errors)
+        if node.feature == LEAF or reaches(errors[index] + SIMPLICITY_BONUS, own):
+            make_leaf(node)
+            errors[index] = own
+
+
+@kernel
+def breadth_first(nodes: Records, class_weights: Floats, order: Ints, parents: Ints) -> int:
+    """List the nodes that the root reaches, except empty ones, and their parents' places."""
+    order[0], parents[0], count, place = 0, -1, 1, 0
+    while place < count:
+        node = nodes[order[place]]
+        for child in range(node.first_child, node.first_child + node.n_children):
+            if total_of(class_weights[child]) >= WEIGHT_TOLERANCE:
+                order[count], parents[count] = child, place
+                count += 1
+        place += 1
+    return count

@@ -1,0 +1,143 @@
+"""Score a node's columns, and choose among them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Record, Records
+from entropyjit.kernels.candidates import NodeSummary, score_cut, score_multiway, scored_rows
+from entropyjit.kernels.cuts import CutSpace, new_cut_space
+from entropyjit.kernels.entropy import GAIN_TOLERANCE, information, total_of
+from entropyjit.kernels.histogram import (
+    HistogramSpace,
+    build_histograms,
+    new_histogram_space,
+    sorted_column,
+)
+from entropyjit.kernels.jit import inline, routine
+from entropyjit.kernels.state import LEAF, Cells, Columns, Rules, Store
+
+_MEAN_GAIN_SLACK = 1e-3
+
+
+class SearchSpace(NamedTuple):
+    """One thread's working memory."""
+
+    cuts: CutSpace
+    histograms: HistogramSpace
+    present: Ints  # the table's label for each of the node's
+    class_weights: Floats
+    null_weights: Floats
+
+
+def new_search_space(columns: Columns, n_rows: int, n_classes: int) -> SearchSpace:
+    return SearchSpace(
+        cuts=new_cut_space(n_rows, n_classes),
+        histograms=new_histogram_space(columns),
+        present=np.empty(n_classes, np.int64),
+        class_weights=np.empty(n_classes),
+        null_weights=np.empty(n_classes),
+    )
+
+
+@inline
+def find_present(class_weights: Floats, present: Ints) -> int:
+    """Nodes number only the classes that they hold, so deep ones pay nothing for the others."""
+    count = 0
+    for label in range(len(class_weights)):
+        present[count] = label
+        count += class_weights[label] > 0.0
+    return count
+
+
+@inline
+def part_of(store: Store, pending: Record) -> Store:
+    start, stop = pending.start, pending.stop
+    return Store(
+        store.entries, store.rows[start:stop], store.labels[start:stop], store.weights[start:stop]
+    )
+
+
+class Site(NamedTuple):
+    """The node being split."""
+
+    pending: Record
+    class_weights: Floats
+    store: Store
+    cells: Cells
+    candidates: Records
+
+
+@routine
+def search_columns(
+    columns: Columns, rules: Rules, site: Site, span: tuple[int, int], space: SearchSpace
+) -> None:
+    """Fill in the candidates of a span of the columns."""
+    n_classes = find_present(site.class_weights, space.present)
+    class_weights = space.class_weights[:n_classes]
+    for label in range(n_classes):
+        class_weights[label] = site.class_weights[space.present[label]]
+    node = NodeSummary(
+        class_weights,
+        space.null_weights[:n_classes],
+        total_of(class_weights),
+        information(class_weights),
+        len(site.class_weights),
+    )
+    first, last = span
+    coded = (first, min(last, columns.codes.shape[1]))
+    rows = part_of(site.store, site.pending)
+    build_histograms(columns, rows, n_classes, coded, site.cells, space.histograms)
+
+    best_gain = -math.inf
+    for index in range(first, last):
+        traits = columns.traits[index]
+        candidate = site.candidates[traits.feature]
+        candidate.valid, candidate.column = False, index
+        column = sorted_column(columns, site.store, site.cells, site.pending, index)
+        scored = scored_rows(column, node, rules, space.cuts.total)
+        if traits.categorical:
+            score_multiway(column, scored, node, rules, space.cuts, candidate)
+        else:
+            score_cut(column, scored, node, rules, best_gain, space.cuts, candidate)
+        if candidate.valid:
+            best_gain = max(best_gain, candidate.gain)
+
+
+@inline
+def _highest_gain(candidates: Records) -> int:
+    """Even where that gain is zero, which is how XOR is learned."""
+    highest = -math.inf
+    for feature in range(len(candidates)):
+        if candidates[feature].valid:
+            highest = max(highest, candidates[feature].gain)
+    for feature in range(len(candidates)):
+        if candidates[feature].valid and candidates[feature].gain >= highest - GAIN_TOLERANCE:
+            return feature
+    return LEAF
+
+
+@inline
+def _highest_ratio(candidates: Records, traits: Records) -> int:
+    """Among those of at least average gain."""
+    total, count = 0.0, 0
+    for feature in range(len(candidates)):
+        candidate = candidates[feature]
+        if candidate.valid and not traits[candidate.column].many_valued:
+            total += candidate.gain
+            count += 1
+    chosen, highest = LEAF, 0.0
+    if count > 0:
+        least_gain = total / count - _MEAN_GAIN_SLACK
+        for feature in range(len(candidates)):
+            candidate = candidates[feature]
+            eligible = candidate.valid and candidate.gain >= least_gain
+            if eligible and candidate.ratio - highest > GAIN_TOLERANCE:
+                chosen, highest = feature, candidate.ratio
+    return chosen
+
+
+@inline
+def choose_feature(candidates: Records, traits: Records, rules: Rules) -> int:
+    return _highest_ratio(candidates, traits) if rules.gain_ratio else _highest_gain(candidates)

@@ -1,0 +1,119 @@
+"""What the growth kernels read and write.
+
+A column is held in one of two ways, whatever its kind:
+
+* A *coded* column has few distinct values. Each row has a code, and a node's sorted entries are
+  made afresh from a class histogram.
+* A *listed* column is sorted once, and its entries are partitioned at every split.
+
+A node is a range of the store, and its slots count from the start of that range. The node on top of
+the work stack always has the highest range, so where nulls go to several children, those children
+can spread upwards into free space.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
+
+LEAF = -1
+# As a null child: nulls go down every branch, in proportion to its weight.
+EVERY_CHILD = -1
+# As the upper neighbour of a cut: the test only asks whether the value is null.
+NO_VALUE = -1
+
+COLUMN = record_type(
+    feature=np.int32,
+    categorical=np.bool_,
+    many_valued=np.bool_,
+    all_distinct=np.bool_,  # no ties and no nulls
+)
+# `below` and `above` name the values around a cut: codes in a coded column, rows in a listed one.
+# The thresholds are set from them after growth.
+NODE = record_type(
+    feature=np.int32,
+    first_child=np.int32,
+    n_children=np.int32,
+    null_child=np.int32,
+    below=np.int32,
+    above=np.int32,
+    threshold=np.float64,
+    exact_threshold=np.int64,
+)
+# A category, named like the values around a cut, and the node that it leads to.
+MEMBER = record_type(node=np.int32, value=np.int32)
+PENDING = record_type(
+    node=np.int64, start=np.int64, stop=np.int64, depth=np.int64, unit_weights=np.bool_
+)
+# `position` is the cut or, in a multiway test, the run that takes in the pool of light values.
+CANDIDATE = record_type(
+    gain=np.float64,
+    ratio=np.float64,
+    column=np.int64,
+    position=np.int64,
+    n_children=np.int64,
+    n_values=np.int64,
+    null_child=np.int64,
+    valid=np.bool_,
+)
+CHILD = record_type(start=np.int64, n_known=np.int64, share=np.float64)
+# How much of each part of a `Growth` is in use, and how much the next split needs.
+USAGE = record_type(nodes=np.int64, members=np.int64, stack=np.int64, store=np.int64)
+USED, NEEDED = 0, 1
+# The split that the listed columns have yet to follow; none if `n_children` is 0.
+LAST_SPLIT = record_type(start=np.int64, stop=np.int64, n_children=np.int64, n_spread=np.int64)
+
+
+class Rules(NamedTuple):
+    gain_ratio: bool
+    fractional: bool
+    strict_leaves: bool  # `min_leaf` binds every leaf, not just two branches of a test
+    min_leaf: float
+    max_depth: int
+
+
+class Columns(NamedTuple):
+    """The coded columns come first, by their number of codes, and then the listed ones."""
+
+    traits: Records
+    codes: Ints  # rows by coded columns; a column's last code is null
+    code_offsets: Ints  # running total of the coded columns' numbers of codes
+    slot_shift: int
+
+
+class Store(NamedTuple):
+    entries: Ints  # listed columns by slots
+    rows: Ints
+    labels: Ints  # among the classes present in the node
+    weights: Floats
+
+
+class Growth(NamedTuple):
+    """Some subtrees in the making."""
+
+    nodes: Records
+    class_weights: Floats
+    members: Records
+    stack: Records
+    usage: Records
+
+
+class Cells(NamedTuple):
+    """The non-empty histogram cells of each coded column in the current node, in order."""
+
+    entries: Ints
+    weights: Floats
+    indices: Ints  # code and label
+    counts: Ints  # per column
+
+
+class SplitSpace(NamedTuple):
+    """What the threads that work on one node share."""
+
+    candidates: Records  # by feature
+    children: Records
+    last_split: Records
+    branches: Ints  # by slot
+    branch_of_code: Ints
+    moved: Ints  # by slot: the entry that the row has in its child, with the branch as lowest bit

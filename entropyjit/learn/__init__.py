@@ -1,0 +1,1 @@
+"""Run the kernels on threads to learn a model."""

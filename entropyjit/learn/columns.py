@@ -1,0 +1,167 @@
+"""Sort or code each column, once, into the form that the growth kernels work on."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from entropyjit.data.feature import Kind
+from entropyjit.data.training import TrainingColumn, TrainingSet
+from entropyjit.kernels import ordering
+from entropyjit.kernels.arrays import Floats, Ints, read_only
+from entropyjit.kernels.entries import LABEL_SHIFT, NULL
+from entropyjit.kernels.state import COLUMN, Columns, Store
+from entropyjit.workers import Workers
+
+# A histogram pays while it fits the cache and has fewer cells than the table has rows.
+_MOST_CELLS = 8192
+_LEAST_ROWS_PER_CELL = 4
+# C4.5 leaves a column with this many values per row out of its mean gain.
+_MANY_VALUES_PER_ROW = 0.3
+
+
+@dataclass(frozen=True)
+class _Coded:
+    codes: Ints  # positions among the values, and one more for null
+    values: Floats  # sorted and distinct
+    has_nulls: bool
+
+
+@dataclass(frozen=True)
+class _Listed:
+    place: int
+    all_distinct: bool
+    has_nulls: bool
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What working memory is sized by."""
+
+    n_rows: int
+    n_classes: int
+    most_children: int
+    entry_type: np.dtype
+    has_nulls: bool
+
+
+@dataclass(frozen=True)
+class Prepared:
+    shape: Shape
+    columns: Columns
+    store: Store
+    code_values: dict[int, Floats]  # by feature, for the coded ones
+
+
+def _keep_codes(codes: Ints, n_values: int) -> _Coded:
+    # A missing code wraps around to the highest number, and so becomes the last code.
+    narrow = np.minimum(codes.astype(np.uint16), n_values)
+    return _Coded(narrow, np.arange(n_values, dtype=np.float64), narrow.max() == n_values)
+
+
+def _find_codes(values: Floats, most_codes: int) -> _Coded | None:
+    table = np.zeros((4 << most_codes.bit_length(), 2), np.int64)
+    distinct, codes = np.empty(most_codes), np.empty(len(values), np.uint16)
+    count = ordering.number_values(values, table, distinct, codes)
+    if count == 0:
+        return None
+    order = np.argsort(distinct[:count])
+    ranks = np.empty(count, np.uint16)
+    ranks[order] = np.arange(count)
+    ordering.renumber(codes, ranks)
+    ordered = distinct[order]
+    return _Coded(codes, ordered[~np.isnan(ordered)], np.isnan(ordered[-1]))
+
+
+def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: Ints) -> bool:
+    """Returns whether the column has neither ties nor nulls."""
+    row_bits = (len(values) - 1).bit_length()
+    keys = np.empty(len(values), np.int64)
+    ordering.pack_keys(values, row_bits, keys)
+    keys.sort()
+    long_runs = np.empty((len(values) // ordering.LONGEST_INSERTION_SORT, 2), np.int64)
+    for start, stop in long_runs[: ordering.settle_ties(values, row_bits, keys, long_runs)]:
+        keys[start:stop].sort()
+    return ordering.write_entries(values, keys, row_bits, labels, slot_shift, entries)
+
+
+def by_rows(columns: list[Ints], n_rows: int, dtype: type, workers: Workers) -> Ints:
+    """Columns side by side, so that one row is one read."""
+    matrix = np.empty((n_rows, len(columns)), dtype)
+    step = max(1024, (1 << 18) // max(1, len(columns)))
+
+    def fill(start: int) -> None:
+        block = np.stack([column[start : start + step] for column in columns], dtype=dtype)
+        ordering.transpose(block, matrix[start : start + step])
+
+    if columns:
+        workers.map(fill, range(0, n_rows, step))
+    return matrix
+
+
+def _many_valued(data: TrainingSet, total_weight: float) -> list[bool]:
+    many = [
+        column.feature.kind is Kind.CATEGORY
+        and _MANY_VALUES_PER_ROW * total_weight - (column.n_codes or 0) <= 1e-6
+        for column in data.columns
+    ]
+    return [False] * len(many) if all(many) else many
+
+
+def prepare(data: TrainingSet, workers: Workers) -> Prepared:
+    n_rows, n_features = len(data.labels.codes), len(data.columns)
+    label_bits = (len(data.labels.classes) - 1).bit_length()
+    slot_shift = LABEL_SHIFT + label_bits
+    entry_type = np.uint32 if n_rows << slot_shift <= 1 << 32 else np.int64
+    labels = data.labels.codes.astype(np.uint32)
+    # Bytes, where they do, keep the sort's random reads of the labels in the cache.
+    small_labels = labels.astype(np.uint8) if label_bits <= 8 else labels
+    most_codes = (min(_MOST_CELLS, n_rows // _LEAST_ROWS_PER_CELL) >> label_bits) - 1
+    # Rows that no column takes are never touched, so they take no memory.
+    entries, places = np.empty((n_features, n_rows), entry_type), itertools.count()
+
+    def hold(column: TrainingColumn) -> _Coded | _Listed:
+        if column.n_codes is not None and column.n_codes <= most_codes:
+            return _keep_codes(column.values, column.n_codes)
+        values = read_only(column.floats())
+        coded = _find_codes(values, most_codes) if most_codes > 1 else None
+        if coded:
+            return coded
+        place = next(places)
+        all_distinct = sort_into_entries(values, small_labels, slot_shift, entries[place])
+        return _Listed(place, all_distinct, bool(entries[place, -1] & NULL))
+
+    held = workers.map(hold, data.columns)
+    coded = {feature: form for feature, form in enumerate(held) if isinstance(form, _Coded)}
+    listed = {feature: form for feature, form in enumerate(held) if isinstance(form, _Listed)}
+    coded = dict(sorted(coded.items(), key=lambda item: len(item[1].values)))
+    order = [*coded, *sorted(listed, key=lambda feature: listed[feature].place)]
+
+    weights = np.ones(n_rows) if data.labels.weights is None else data.labels.weights.copy()
+    many_valued = _many_valued(data, n_rows if data.labels.weights is None else weights.sum())
+    traits = [
+        (
+            feature,
+            data.columns[feature].feature.kind is Kind.CATEGORY,
+            many_valued[feature],
+            feature in listed and listed[feature].all_distinct,
+        )
+        for feature in order
+    ]
+    columns = Columns(
+        traits=np.array(traits, COLUMN),
+        codes=by_rows([form.codes for form in coded.values()], n_rows, np.uint16, workers),
+        code_offsets=np.cumsum([0, *(len(form.values) + 1 for form in coded.values())]),
+        slot_shift=slot_shift,
+    )
+    store = Store(entries[: len(listed)], np.arange(n_rows, dtype=np.uint32), labels, weights)
+    shape = Shape(
+        n_rows=n_rows,
+        n_classes=len(data.labels.classes),
+        most_children=max(2, *((column.n_codes or 0) + 1 for column in data.columns)),
+        entry_type=entries.dtype,
+        has_nulls=any(form.has_nulls for form in held),
+    )
+    return Prepared(
+        shape, columns, store, {feature: form.values for feature, form in coded.items()}
+    )

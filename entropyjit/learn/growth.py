@@ -1,0 +1,191 @@
+"""Grow a tree on threads: across the columns of large nodes, then across subtrees.
+
+Each node's sums are made by one thread in one order, so the tree is the same for any thread count.
+"""
+
+import itertools
+import threading
+from functools import partial
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Records, enlarged
+from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Job, Workspace, grow
+from entropyjit.kernels.histogram import new_cells
+from entropyjit.kernels.partition import new_partition_space
+from entropyjit.kernels.search import new_search_space
+from entropyjit.kernels.state import (
+    CANDIDATE,
+    CHILD,
+    EVERY_CHILD,
+    LAST_SPLIT,
+    LEAF,
+    MEMBER,
+    NEEDED,
+    NODE,
+    PENDING,
+    USAGE,
+    USED,
+    Columns,
+    Growth,
+    Rules,
+    SplitSpace,
+    Store,
+)
+from entropyjit.learn.columns import Shape
+from entropyjit.learn.draft import Draft, graft
+from entropyjit.workers import Task, Workers
+
+_SUBTREES_PER_THREAD = 6
+_BACKLOG_PER_THREAD = 2
+# In cells: smaller nodes are not worth sharing, and a kernel returns this often to allow Ctrl-C.
+_LEAST_SHARED_NODE = 200_000
+_KERNEL_BUDGET = 30_000_000
+_INITIAL_ROOM = 256
+
+
+def _new_growth(pending: Records, class_weights: Floats) -> Growth:
+    """With a root for each of the pending nodes."""
+    n_roots = len(pending)
+    room = n_roots + _INITIAL_ROOM
+    growth = Growth(
+        nodes=np.empty(room, NODE),
+        class_weights=np.empty((room, class_weights.shape[1])),
+        members=np.empty(_INITIAL_ROOM, MEMBER),
+        stack=np.empty(room, PENDING),
+        usage=np.array([(n_roots, 0, n_roots, 0), (0, 0, 0, 0)], USAGE),
+    )
+    growth.nodes[:n_roots] = (LEAF, 0, 0, EVERY_CHILD, 0, 0, 0.0, 0)
+    growth.class_weights[:n_roots] = class_weights
+    growth.stack[:n_roots] = pending
+    growth.stack["node"][:n_roots] = np.arange(n_roots)
+    return growth
+
+
+def _copy_of(store: Store, start: int, stop: int, capacity: int) -> Store:
+    copy = Store(*(np.empty((*part.shape[:-1], capacity), part.dtype) for part in store))
+    for source, target in zip(store, copy, strict=True):
+        target[..., : stop - start] = source[..., start:stop]
+    return copy
+
+
+def _with_room(job: Job) -> Job:
+    growth, store = job.growth, job.store
+    used, needed = growth.usage[USED], growth.usage[NEEDED]
+    if needed["store"] > len(store.rows):
+        in_use = growth.stack[used["stack"] - 1]["stop"]
+        store = _copy_of(store, 0, in_use, needed["store"] * 3 // 2)
+    growth = growth._replace(
+        nodes=enlarged(growth.nodes, needed["nodes"], used["nodes"]),
+        class_weights=enlarged(growth.class_weights, needed["nodes"], used["nodes"]),
+        members=enlarged(growth.members, needed["members"], used["members"]),
+        stack=enlarged(growth.stack, needed["stack"], used["stack"]),
+    )
+    return job._replace(growth=growth, store=store)
+
+
+def _draft_of(growth: Growth) -> Draft:
+    n_nodes, n_members = growth.usage[USED]["nodes"], growth.usage[USED]["members"]
+    return Draft(growth.nodes[:n_nodes], growth.class_weights[:n_nodes], growth.members[:n_members])
+
+
+def _spans(first: int, last: int, count: int) -> list[tuple[int, int]]:
+    edges = sorted({first + (last - first) * i // count for i in range(count + 1)})
+    return list(itertools.pairwise(edges))
+
+
+class Grower:
+    def __init__(self, columns: Columns, rules: Rules, shape: Shape, workers: Workers) -> None:
+        self._columns, self._rules, self._shape, self._workers = columns, rules, shape, workers
+        self._n_columns = len(columns.traits)
+        self._local = threading.local()
+
+    def _spaces(self) -> threading.local:
+        """This thread's working memory. Only the pages that it touches count."""
+        local, shape = self._local, self._shape
+        if not hasattr(local, "own"):
+            n_rows, n_classes, most_children = shape.n_rows, shape.n_classes, shape.most_children
+            local.own = Workspace(
+                new_search_space(self._columns, n_rows, n_classes),
+                new_partition_space(n_rows, n_classes, most_children, shape.entry_type),
+            )
+            local.cells = new_cells(self._columns, shape.entry_type)
+            local.split = SplitSpace(
+                candidates=np.empty(self._n_columns, CANDIDATE),
+                children=np.empty(most_children, CHILD),
+                last_split=np.zeros(1, LAST_SPLIT),
+                branches=np.empty(n_rows, np.int32),
+                branch_of_code=np.empty(
+                    np.diff(self._columns.code_offsets).max(initial=0), np.int32
+                ),
+                moved=np.empty(n_rows, shape.entry_type),
+            )
+        return local
+
+    def _job(self, store: Store, growth: Growth) -> Job:
+        spaces = self._spaces()
+        return Job(self._columns, self._rules, store, growth, spaces.cells, spaces.split)
+
+    def _grow_alone(self, store: Store, growth: Growth) -> Draft:
+        job, span = self._job(store, growth), (0, self._n_columns)
+        budget = max(1, _KERNEL_BUDGET // self._n_columns)
+        while job.growth.usage[USED]["stack"] and not self._workers.stopping:
+            if not grow(job, self._spaces().own, ALL_STAGES, span, budget):
+                job = _with_room(job)
+        return _draft_of(job.growth)
+
+    def _split_together(self, job: Job) -> Job:
+        def run(stage: int, span: tuple[int, int]) -> bool:
+            return grow(job, self._spaces().own, stage, span, 0)
+
+        n_coded, n_threads = self._columns.codes.shape[1], self._workers.count
+        listed = _spans(n_coded, self._n_columns, n_threads)
+        self._workers.map(partial(run, SEARCH), _spans(0, n_coded, n_threads) + listed)
+        while not run(SPLIT, (0, 0)):
+            job = _with_room(job)
+        self._workers.map(partial(run, PARTITION), listed)
+        return job
+
+    def _hand_off(self, job: Job, most_rows: int) -> tuple[Task[Draft], Ints]:
+        """Take small nodes off the stack, as many as fit in `most_rows`, for another thread."""
+        used = job.growth.usage[USED]
+        stack = job.growth.stack[: used["stack"]]
+        stop = stack[-1]["stop"]
+        used["stack"] = np.searchsorted(stack["start"], stop - most_rows)
+        pending, store = stack[used["stack"] :].copy(), job.store
+        if self._rules.fractional and self._shape.has_nulls:
+            # Their children would spread into their neighbours' ranges.
+            start = pending[0]["start"]
+            store = _copy_of(store, start, stop, 2 * (stop - start))
+            pending["start"] -= start
+            pending["stop"] -= start
+        growth = _new_growth(pending, job.growth.class_weights[pending["node"]])
+        return self._workers.start(partial(self._grow_alone, store, growth)), pending["node"]
+
+    def grow(self, store: Store, unit_weights: bool) -> Draft:
+        n_rows, workers = self._shape.n_rows, self._workers
+        root = np.array([(0, 0, n_rows, 0, unit_weights)], PENDING)
+        totals = np.bincount(store.labels, None if unit_weights else store.weights)
+        growth = _new_growth(root, totals[np.newaxis])
+        most_rows = min(
+            n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
+            _KERNEL_BUDGET // self._n_columns,
+        )
+        most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
+        if n_rows <= most_rows:
+            return self._grow_alone(store, growth)
+
+        job, tasks, roots = self._job(store, growth), [], []
+        backlog: list[Task[Draft]] = []
+        while n_pending := job.growth.usage[USED]["stack"]:
+            top = job.growth.stack[n_pending - 1]
+            if top["stop"] - top["start"] > most_rows:
+                job = self._split_together(job)
+                continue
+            task, nodes = self._hand_off(job, most_rows)
+            tasks.append(task)
+            roots.append(nodes)
+            backlog = [waiting for waiting in [*backlog, task] if not waiting.done]
+            if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
+                task.take_back()
+        return graft(_draft_of(job.growth), list(zip(workers.finish(tasks), roots, strict=True)))

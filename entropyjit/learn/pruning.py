@@ -1,0 +1,34 @@
+"""Simplify a grown tree."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from entropyjit.kernels import leaf_budget, pruning
+from entropyjit.kernels.pruning import Confidence
+from entropyjit.learn.draft import Draft
+
+
+def confidence_of(level: float) -> Confidence:
+    """C4.5 holds the level, and takes it from one, in float32."""
+    single = np.float32(level)
+    below_one = min(float(np.float32(1) - single), np.nextafter(1, 0))
+    return Confidence(float(single), NormalDist().inv_cdf(max(below_one, 0.5)))
+
+
+def collapse(draft: Draft) -> None:
+    pruning.collapse(draft.nodes, draft.class_weights, np.empty(len(draft.nodes)))
+
+
+def prune_pessimistically(draft: Draft, confidence: Confidence) -> None:
+    errors = np.empty(len(draft.nodes))
+    pruning.prune_pessimistically(draft.nodes, draft.class_weights, confidence, errors)
+
+
+def limit_leaves(draft: Draft, most_leaves: int) -> None:
+    """In a compact draft."""
+    nodes = draft.nodes
+    spare, tables = np.zeros(len(nodes), np.int64), np.empty(len(nodes), leaf_budget.TABLES)
+    errors = np.empty(leaf_budget.plan_tables(nodes, most_leaves, spare, tables))
+    leaf_budget.fill_tables(nodes, draft.class_weights, tables, errors)
+    leaf_budget.prune_to_tables(nodes, tables, errors, spare)

@@ -1,0 +1,117 @@
+"""The fitted tree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.feature import Feature
+from entropyjit.errors import InputError
+from entropyjit.kernels.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Flat arrays with an item per node, in breadth-first order from the root at index 0.
+
+    Attributes:
+        feature: The tested column, among the features; -1 at a leaf.
+        threshold: The first child takes `x <= threshold`; NaN where the test is not numeric, and
+            infinity where it only asks whether the value is null.
+        exact_threshold: The threshold of a column whose integers float64 cannot hold.
+        first_child: Children are adjacent; 0 at a leaf.
+        n_children: 0 at a leaf.
+        null_child: The branch that takes nulls, or -1 if they go down all in proportion.
+        class_weights: The training weight of each class.
+        category_start: Node i's categories are `category_start[i] : category_start[i + 1]` of the
+            next two arrays.
+        category_code: Positions among the feature's categories, ascending within a node.
+        category_child: The branch that each takes.
+    """
+
+    feature: Ints
+    threshold: Floats
+    exact_threshold: Ints
+    first_child: Ints
+    n_children: Ints
+    null_child: Ints
+    class_weights: Floats
+    category_start: Ints
+    category_code: Ints
+    category_child: Ints
+
+    @property
+    def node_count(self) -> int:
+        return len(self.feature)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.feature < 0))
+
+    @cached_property
+    def weight(self) -> Floats:
+        return np.asarray(self.class_weights.sum(axis=1))
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return self.class_weights / self.weight[:, np.newaxis]
+
+    @cached_property
+    def label(self) -> Ints:
+        """The most probable class; the lowest wins ties."""
+        return np.asarray(self.probabilities.argmax(axis=1), np.int32)
+
+    @cached_property
+    def parent(self) -> Ints:
+        """-1 at the root."""
+        return np.append(-1, np.repeat(np.arange(self.node_count), self.n_children))
+
+    @cached_property
+    def max_depth(self) -> int:
+        depth, node = 0, self.node_count - 1
+        while node > 0:
+            depth, node = depth + 1, self.parent[node]
+        return depth
+
+    def importances(self, n_features: int) -> Floats:
+        """Each feature's share of the information that all tests gain."""
+        logs = np.log2(
+            self.probabilities, where=self.probabilities > 0, out=np.zeros_like(self.probabilities)
+        )
+        information = -(self.class_weights * logs).sum(axis=1)
+        below = np.bincount(self.parent[1:], information[1:], self.node_count)
+        inner = self.feature >= 0
+        gains = np.bincount(
+            self.feature[inner], np.maximum(information - below, 0)[inner], n_features
+        )
+        return np.asarray(gains / (gains.sum() or 1.0), np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class TreeModel:
+    """A tree with all that is needed to apply it to a table."""
+
+    tree: Tree
+    features: tuple[Feature, ...]
+    classes: pa.Array
+    target: str | None  # its name, if it was a column
+    named: bool  # whether the features' names came with the data
+
+    def exact_threshold(self, node: int) -> int | float:
+        """A numeric test's threshold, in the unit of its column."""
+        feature, threshold = self.features[self.tree.feature[node]], self.tree.threshold[node]
+        if not feature.wide or threshold == np.inf:
+            return float(threshold)
+        exact = int(self.tree.exact_threshold[node])
+        return exact % 2**64 if feature.type == pa.uint64() else exact
+
+
+def fitted_model(estimator: object) -> TreeModel:
+    model = getattr(estimator, "model_", estimator)
+    if not isinstance(model, TreeModel):
+        raise InputError(
+            f"Expected a fitted entropyjit classifier, but got {type(estimator).__name__}. "
+            "Call fit first."
+        )
+    return model

@@ -1,0 +1,91 @@
+"""Threads for the length of one call, so that none is ever alive across a fork."""
+
+import numbers
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+from entropyjit.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Below this many table cells, starting a thread costs more than it saves.
+_LEAST_SHARED_CELLS = 50_000
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn, -1 is every core and -2 all but one; so is None here."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    if n_jobs is None:
+        return cores
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise InputError(
+            f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
+        )
+    return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+
+
+class Task(Generic[Result]):
+    """Work offered to the pool, which the caller takes back if no thread has started it."""
+
+    def __init__(self, work: Callable[[], Result], pool: ThreadPoolExecutor | None) -> None:
+        self._work: Callable[[], Result] | None = work
+        self._future: Future[Result] = pool.submit(self._run) if pool else Future()
+
+    def _run(self) -> Result:
+        work, self._work = self._work, None  # Its inputs are freed as soon as it ends.
+        assert work is not None
+        return work()
+
+    @property
+    def done(self) -> bool:
+        return self._future.done()
+
+    def take_back(self) -> bool:
+        if not self._future.cancel():
+            return False
+        self._future = Future()
+        self._future.set_result(self._run())
+        return True
+
+    def result(self) -> Result:
+        self.take_back()
+        return self._future.result()
+
+
+class Workers:
+    """The calling thread and a pool of helpers."""
+
+    def __init__(self, n_jobs: int | None, n_cells: int = _LEAST_SHARED_CELLS) -> None:
+        self.count = thread_count(n_jobs)
+        if n_cells < _LEAST_SHARED_CELLS:
+            self.count = 1
+        # Long tasks poll this, so that Ctrl-C or an error does not wait for them.
+        self.stopping = False
+        self._pool = ThreadPoolExecutor(self.count - 1, "entropyjit") if self.count > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.stopping = True
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def start(self, work: Callable[[], Result]) -> Task[Result]:
+        return Task(work, self._pool)
+
+    def finish(self, tasks: list[Task[Result]]) -> list[Result]:
+        for task in reversed(tasks):
+            task.take_back()
+        return [task.result() for task in tasks]
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        items = list(items)
+        if self._pool is None or len(items) == 1:
+            return [function(item) for item in items]
+        return self.finish([self.start(partial(function, item)) for item in items])
