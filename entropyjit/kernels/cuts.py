@@ -25,6 +25,7 @@ from entropyjit.kernels.entries import (
     count_matches,
     label_at,
     label_mask,
+    slot_at,
     tally,
     weight_at,
 )
@@ -217,10 +218,19 @@ def _weigh_blocks(column: SortedColumn, blocks: _Blocks, edges: Floats) -> None:
         for label in range(n_classes):
             edges[unsigned(label * n_edges + edge)] = edges[unsigned(label * n_edges + edge - 1)]
         moved_weight = 0.0
-        for position in range(start, stop):
-            weight = weight_at(column, position)
-            edges[unsigned(label_at(column, position) * n_edges + edge)] += weight
-            moved_weight += weight
+        if n_classes == 2:
+            ones = 0.0
+            for position in range(start, stop):
+                weight = column.weights[slot_at(column, position)]
+                moved_weight += weight
+                ones += weight * ((column.entries[unsigned(position)] >> LABEL_SHIFT) & 1)
+            edges[edge] += moved_weight - ones
+            edges[n_edges + edge] += ones
+        else:
+            for position in range(start, stop):
+                weight = weight_at(column, position)
+                edges[unsigned(label_at(column, position) * n_edges + edge)] += weight
+                moved_weight += weight
         overall[edge] = overall[edge - 1] + moved_weight
         start = stop
 

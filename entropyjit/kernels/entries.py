@@ -40,7 +40,7 @@ def label_at(column: SortedColumn, position: int) -> int:
 
 @inline
 def slot_at(column: SortedColumn, position: int) -> int:
-    return column.entries[unsigned(position)] >> column.slot_shift
+    return unsigned(column.entries[unsigned(position)] >> column.slot_shift)
 
 
 @inline

@@ -6,9 +6,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
 
 from entropyjit.kernels.cache import attach_cache
+from entropyjit.kernels.linking import make_linkable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,12 +26,14 @@ def kernel(function: Function) -> Function:
 
 def routine(function: Function) -> Function:
     """A compiled function that only kernels call."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    make_linkable(function, _OPTIONS | {"forceinline": False})
+    return function
 
 
 def inline(function: Function) -> Function:
     """A routine that is too small, or takes too many arrays, to be worth a call."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    make_linkable(function, _OPTIONS | {"forceinline": True})
+    return function
 
 
 class _CompileListener(event.Listener):

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
+from entropyjit.kernels.arrays import Floats, Ints, Record, Records, record_type
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, kernel
@@ -47,13 +47,13 @@ def plan_tables(nodes: Records, most_leaves: int, spare: Ints, tables: Records) 
 
 
 @inline
-def _own(errors: Floats, tables: Records, index: int) -> Floats:
-    return errors[tables[index].own :][: tables[index].own_length]
+def _own(entry: Record) -> slice:
+    return slice(entry.own, entry.own + entry.own_length)
 
 
 @inline
-def _rest(errors: Floats, tables: Records, index: int) -> Floats:
-    return errors[tables[index].rest :][: tables[index].rest_length]
+def _rest(entry: Record) -> slice:
+    return slice(entry.rest, entry.rest + entry.rest_length)
 
 
 @inline
@@ -69,11 +69,11 @@ def _combine(short: Floats, long: Floats, both: Floats) -> None:
 @kernel
 def fill_tables(nodes: Records, class_weights: Floats, tables: Records, errors: Floats) -> None:
     for index in range(len(nodes) - 1, -1, -1):
-        node, own = nodes[index], _own(errors, tables, index)
+        node, own = nodes[index], errors[_own(tables[index])]
         for child in range(node.first_child + node.n_children - 2, node.first_child - 1, -1):
-            first, later = _own(errors, tables, child), _rest(errors, tables, child + 1)
+            first, later = errors[_own(tables[child])], errors[_rest(tables[child + 1])]
             short, long = (first, later) if len(first) < len(later) else (later, first)
-            _combine(short, long, _rest(errors, tables, child))
+            _combine(short, long, errors[_rest(tables[child])])
         as_leaf, cost = errors_of(class_weights[index]), node.n_children - 1
         for spare in range(len(own)):
             own[spare] = as_leaf
@@ -86,7 +86,7 @@ def prune_to_tables(nodes: Records, tables: Records, errors: Floats, spare: Ints
     """Share out the leaves from the top, spending none that lowers no errors."""
     spare[0] = tables[0].own_length - 1
     for index in range(len(nodes)):
-        node, own = nodes[index], _own(errors, tables, index)
+        node, own = nodes[index], errors[_own(tables[index])]
         left = min(spare[index], len(own) - 1)
         while left > 0 and own[left - 1] - own[left] < WEIGHT_TOLERANCE:
             left -= 1
@@ -98,7 +98,7 @@ def prune_to_tables(nodes: Records, tables: Records, errors: Floats, spare: Ints
             continue
         left -= node.n_children - 1
         for child in range(node.first_child, last_child):
-            first, later = _own(errors, tables, child), _rest(errors, tables, child + 1)
+            first, later = errors[_own(tables[child])], errors[_rest(tables[child + 1])]
             lowest = math.inf
             for given in range(min(len(first), left + 1)):
                 total = first[given] + later[min(left - given, len(later) - 1)]

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
 from entropyjit.kernels.intrinsics import bits_of, select, unsigned
@@ -124,24 +126,43 @@ def write_entries(
     return False
 
 
+@inline
+def _cell(value: float, low: float, scale: float, n_cells: int) -> int:
+    """Never lower for a higher value, whatever the rounding. NaN is in the first cell."""
+    place = (value - low) * scale
+    place = place if place > 0.0 else 0.0
+    return unsigned(np.int64(place if place < n_cells - 1 else n_cells - 1.0))
+
+
 @kernel
-def find_buckets(values: Floats, limits: Floats, buckets: Ints, maxima: Floats) -> None:
+def find_buckets(values: Floats, limits: Floats, guide: Ints, buckets: Ints, maxima: Floats) -> None:
     """How many of the sorted `limits` lie below each value; one more than all of them for NaN.
 
-    Also raises `maxima` to each bucket's largest value. Many searches advance in step, so that none waits for its loads.
+    Also raises `maxima` to each bucket's largest value. `guide` is zeroed room for an even grid
+    over the limits, which leaves each search only those of one cell.
     """
+    n_cells, last = len(guide), len(limits) - 1
+    low, scale = limits[0], n_cells / (limits[last] - limits[0])
+    for i in range(len(limits)):
+        guide[_cell(limits[i], low, scale, n_cells)] += 1
+    n_before, first_step = 0, 1
+    for cell in range(n_cells):
+        while 2 * first_step <= guide[cell]:
+            first_step *= 2
+        guide[cell], n_before = n_before, n_before + guide[cell]
+    # The searches of a batch advance in step, so that none waits for its loads.
     for start in range(0, len(values), _SEARCH_LANES):
-        stop = min(start + _SEARCH_LANES, len(values))
-        batch, found = values[start:stop], buckets[start:stop]
+        batch, found = values[start : start + _SEARCH_LANES], buckets[start:]
         for i in range(len(batch)):
-            found[i] = 0
-        length = len(limits)
-        while length > 1:
-            half = length >> 1
+            found[i] = guide[_cell(batch[i], low, scale, n_cells)]
+        step = first_step
+        while step > 0:
             for i in range(len(batch)):
-                found[i] += half * (limits[unsigned(found[i] + half - 1)] < batch[i])
-            length -= half
+                further = min(found[i] + step, len(limits))
+                is_below = limits[unsigned(further - 1)] < batch[i]
+                found[i] = select(is_below, further, np.int64(found[i]))
+            step >>= 1
         for i in range(len(batch)):
-            bucket = found[i] + (length > 0 and limits[found[i]] < batch[i])
-            found[i] = select(batch[i] != batch[i], len(limits) + 1, bucket)
-            maxima[found[i]] = batch[i] if batch[i] > maxima[found[i]] else maxima[found[i]]
+            found[i] = select(batch[i] != batch[i], len(limits) + 1, np.int64(found[i]))
+            if batch[i] > maxima[found[i]]:
+                maxima[found[i]] = batch[i]

@@ -24,9 +24,9 @@ NULL_CATEGORY, NEW_CATEGORY, FIRST_CATEGORY = 0, 1, 2
 NULL_ANSWER = 2
 
 HOP = record_type(threshold=np.float64, successors=np.int32, column=np.uint32)
-BLOCK_ROWS = 256
-_HOPS_PER_PASS = 4
-_CACHE_LINE = 64
+BLOCK_ROWS = 128
+_GROUP_ROWS = 8
+_LATER_HOPS = 3
 
 
 class Rows(NamedTuple):
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     addresses: Ints
     stride: int
     count: int
-    streams: Ints  # where the runs of memory start that are worth reading ahead
+    first_lines: Ints  # addresses in the cache lines of the first block; none if not worth fetching
 
 
 class Hops(NamedTuple):
@@ -44,6 +44,7 @@ class Hops(NamedTuple):
     ends: Ints
     is_end: Ints
     has_categories: bool
+    first_hops: int  # how many most rows take, before which no finished ones are dropped
 
 
 @inline
@@ -58,28 +59,35 @@ def _hop(table: Records, index: int, addresses: Ints, offset: int, has_categorie
 
 @inline
 def _descend(hops: Hops, rows: Rows, has_categories: bool, active: Ints, nodes: Ints) -> None:
-    places, indices = active[0], active[1]
-    lines_per_stream = BLOCK_ROWS * rows.stride // _CACHE_LINE
+    places, offsets, indices = active[0], active[1], active[2]
+    lines = rows.first_lines
+    # The next block is fetched a little at a time, so that memory is never waited for.
+    lines_per_group = len(lines) * _GROUP_ROWS // (BLOCK_ROWS * hops.first_hops) + 1
     for start in range(0, rows.count, BLOCK_ROWS):
         n_active = min(BLOCK_ROWS, rows.count - start)
-        for i in range(n_active):
-            places[i], indices[i] = start + i, 0
-        for stream in range(len(rows.streams)):
-            ahead = rows.streams[stream] + (start + BLOCK_ROWS) * rows.stride
-            for line in range(lines_per_stream):
-                prefetch(ahead + line * _CACHE_LINE)
+        # Groups are always whole: past the active rows lie valid, if stale, ones.
+        for i in range(BLOCK_ROWS):
+            places[i], indices[i] = min(start + i, rows.count - 1), 0
+            offsets[i] = places[i] * rows.stride
+        n_hops, n_fetched, ahead = hops.first_hops, 0, (start + BLOCK_ROWS) * rows.stride
         while n_active > 0:
+            for _ in range(n_hops):
+                for group in range(0, n_active, _GROUP_ROWS):
+                    due = min(n_fetched + lines_per_group, len(lines))
+                    while n_fetched < due:
+                        prefetch(lines[unsigned(n_fetched)] + ahead)
+                        n_fetched += 1
+                    for lane in range(_GROUP_ROWS):
+                        i = unsigned(group + lane)
+                        indices[i] = _hop(hops.table, indices[i], rows.addresses, offsets[i], has_categories)
             n_left = 0
             for i in range(n_active):
-                row, index = places[i], indices[i]
-                for _ in range(_HOPS_PER_PASS):
-                    index = _hop(
-                        hops.table, index, rows.addresses, row * rows.stride, has_categories
-                    )
-                nodes[unsigned(row)] = hops.ends[unsigned(index)]
-                places[unsigned(n_left)], indices[unsigned(n_left)] = row, index
-                n_left += not hops.is_end[unsigned(index)]
-            n_active = n_left
+                place, index = places[i], unsigned(indices[i])
+                nodes[unsigned(place)] = hops.ends[index]
+                kept = unsigned(n_left)
+                places[kept], offsets[kept], indices[kept] = place, offsets[i], index
+                n_left += not hops.is_end[index]
+            n_active, n_hops = n_left, _LATER_HOPS
 
 
 @kernel

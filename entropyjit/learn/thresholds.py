@@ -12,6 +12,8 @@ from entropyjit.kernels.state import LEAF, NO_VALUE
 from entropyjit.learn.draft import Draft, parents_of_members
 from entropyjit.workers import Workers
 
+_GUIDE_CELLS_PER_LIMIT = 16
+
 
 @dataclass(frozen=True)
 class Bucketed:
@@ -60,7 +62,8 @@ def _relocate(values: Floats, thresholds: Floats) -> tuple[Floats, Ints, Ints, i
     null_bucket = len(limits) + 1
     buckets = np.empty(len(values), _bucket_type(null_bucket))
     maxima = np.full(null_bucket + 1, -np.inf)
-    ordering.find_buckets(read_only(values), limits, buckets, maxima)
+    guide = np.zeros(min(_GUIDE_CELLS_PER_LIMIT * len(limits), len(values)), np.uint32)
+    ordering.find_buckets(read_only(values), limits, guide, buckets, maxima)
     return np.maximum.accumulate(maxima)[places], buckets, places, null_bucket
 
 

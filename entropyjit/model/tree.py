@@ -60,7 +60,7 @@ class Tree:
     @cached_property
     def label(self) -> Ints:
         """The most probable class; the lowest wins ties."""
-        return np.asarray(self.probabilities.argmax(axis=1), np.int32)
+        return np.asarray(self.probabilities.argmax(axis=1))
 
     @cached_property
     def parent(self) -> Ints:

@@ -18,6 +18,7 @@ from entropyjit.model.tree import Tree
 # A categorical test gets a hop per category while all such tests together stay within this.
 _MOST_CATEGORY_HOPS = 1 << 21
 _NUMERIC_ANSWERS = 3
+_FIRST_HOPS_SHARE = 0.85
 
 
 def lay_out_paths(tree: Tree, columns: Ints, thresholds: Floats, n_categories: Ints) -> Paths:
@@ -77,4 +78,8 @@ def lay_out_hops(tree: Tree, paths: Paths, n_categories: Ints) -> Hops:
     thresholds = np.where(nodes["categorical"], np.nan, nodes["threshold"])
     table["threshold"] = np.where(is_end, np.inf, thresholds[target])
     ends = np.where(unsettled, ~target, target).astype(np.int32)
-    return Hops(table, ends, is_end, bool(nodes["categorical"].any()))
+    mean_depth = tree.weight[tree.feature >= 0].sum() / tree.weight[0]
+    first_hops = max(1, round(_FIRST_HOPS_SHARE * mean_depth))
+    if mean_depth > tree.max_depth - 1:
+        first_hops = max(1, tree.max_depth)
+    return Hops(table, ends, is_end, bool(nodes["categorical"].any()), first_hops)

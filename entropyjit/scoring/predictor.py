@@ -23,7 +23,8 @@ from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 _BATCH_CELLS = 1 << 21
 _BATCH_ROWS = (1 << 12, 1 << 17)
 # Reading ahead pays only while a row's path reads much of what is fetched.
-_MOST_BYTES_AHEAD = 384
+_MOST_BYTES_AHEAD = 512
+_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,14 @@ def _categories(column: Column, feature: Feature) -> Floats:
     numbers = np.where(positions < 0, NEW_CATEGORY, positions + float(FIRST_CATEGORY))
     numbers[is_null] = NULL_CATEGORY
     return numbers.take(indices)
+
+
+def _rows(addresses: Ints, stride: int, count: int, streams: Ints) -> Rows:
+    """`streams` are the starts of the runs of memory that hold the columns."""
+    if count <= predict.BLOCK_ROWS or not 0 < len(streams) * stride <= _MOST_BYTES_AHEAD:
+        return Rows(addresses, stride, count, addresses[:0])
+    lines = np.add.outer(streams, np.arange(0, predict.BLOCK_ROWS * stride, _CACHE_LINE))
+    return Rows(addresses, stride, count, lines.ravel())
 
 
 class Predictor:
@@ -91,7 +100,7 @@ class Predictor:
         start, (stride, spacing) = matrix.ctypes.data, matrix.strides
         addresses = start + np.array(places, np.int64) * spacing
         streams = addresses if stride == matrix.itemsize else np.array([start])
-        return self._score(Rows(addresses, stride, len(matrix), streams), Counter())
+        return self._score(_rows(addresses, stride, len(matrix), streams), Counter())
 
     def score_columns(self, columns: list[Column], n_rows: int) -> Scores:
         """`columns` hold `features`."""
@@ -101,7 +110,7 @@ class Predictor:
             if feature.categories is not None:
                 new_values[feature.name] = int(np.count_nonzero(array == NEW_CATEGORY))
         addresses = np.array([array.ctypes.data for array in arrays], np.int64)
-        return self._score(Rows(addresses, 8, n_rows, addresses), new_values)
+        return self._score(_rows(addresses, 8, n_rows, addresses), new_values)
 
     def no_scores(self) -> Scores:
         """Those of an empty batch."""
@@ -110,10 +119,8 @@ class Predictor:
 
     def _score(self, rows: Rows, new_values: Counter[str]) -> Scores:
         """The caller keeps the memory behind `rows` alive."""
-        if not 0 < len(rows.streams) * rows.stride <= _MOST_BYTES_AHEAD:
-            rows = rows._replace(streams=rows.streams[:0])
-        nodes, unsettled = np.zeros(rows.count, np.int32), np.empty(0, np.int64)
-        active = np.empty((2, predict.BLOCK_ROWS), np.int64)
+        nodes, unsettled = np.zeros(rows.count, np.intp), np.empty(0, np.int64)
+        active = np.empty((3, predict.BLOCK_ROWS), np.int64)
         if self._tested and predict.descend(self._hops, rows, active, nodes):
             unsettled = np.flatnonzero(nodes < 0)
         blends = np.zeros((len(unsettled), self._tree.class_weights.shape[1]))

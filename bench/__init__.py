@@ -1,0 +1,1 @@
+"""entropyjit beside its peers. Run `python -m bench`."""

@@ -1,0 +1,55 @@
+"""Measurements that need a process of their own: cold starts, whole commands and peak memory."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import entropyjit as ej
+from bench.peers import gain_tree
+from bench.tables import Unavailable, synthetic_rows
+
+
+def run_command(*arguments, cache=None):
+    """The seconds that one `entropyjit` command takes, from start to exit."""
+    environment = os.environ | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {})
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "entropyjit", *map(str, arguments)]
+    subprocess.run(command, check=True, capture_output=True, env=environment)
+    return time.perf_counter() - start
+
+
+def _status_bytes(key):
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(key))
+
+
+def _peak_above_now(call):
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _status_bytes("VmRSS")
+    call()
+    return _status_bytes("VmHWM") - before
+
+
+def fit_memory(n_rows, algorithm):
+    """As a share of the input's size."""
+    model = ej.C45Classifier() if algorithm == "c45" else gain_tree(max_depth=algorithm)
+    model.fit(*synthetic_rows(20_000))
+    X, labels = synthetic_rows(n_rows)
+    return _peak_above_now(lambda: model.fit(X, labels)) / X.nbytes
+
+
+def scoring_memory(model_path, source, destination):
+    model = ej.load(model_path)
+    model.predict(synthetic_rows(1000)[0])
+    return _peak_above_now(lambda: ej.predict_file(model, source, destination))
+
+
+def in_new_process(function, *arguments):
+    if not Path("/proc/self/clear_refs").exists():
+        raise Unavailable("peak memory is read from Linux's /proc")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()

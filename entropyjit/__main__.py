@@ -1,0 +1,3 @@
+from entropyjit.cli.main import main
+
+main()
