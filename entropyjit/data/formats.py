@@ -18,7 +18,7 @@ from entropyjit.data.table import pandas_index, refuse_repeats
 from entropyjit.errors import InputError
 
 _CSV_BLOCK_BYTES = 4 << 20
-_PARQUET_BUFFER_BYTES = 1 << 20
+_PARQUET_BUFFER_BYTES = 1 << 16
 _LAYOUT_REMEDY = (
     "Set skip_rows (--skip-rows) if there are lines above the header, "
     "or separator (--separator) if the columns were not told apart."
@@ -28,8 +28,8 @@ _LAYOUT_REMEDY = (
 class ParquetReader:
     holds_text = False
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, threaded: bool) -> None:
+        self._path, self._threaded = path, threaded
         with self._explained(), pq.ParquetFile(path) as file:
             self._metadata, self.schema = file.metadata, file.schema_arrow
         self.names: list[str] = self.schema.names
@@ -60,14 +60,14 @@ class ParquetReader:
 
     def read(self, names: Sequence[str]) -> pa.Table:
         with self._explained(), self._open(names, ()) as file:
-            return file.read(names)
+            return file.read(names, use_threads=self._threaded)
 
     def batches(
         self, names: Sequence[str], verbatim: Sequence[str], size: int
     ) -> Iterator[pa.Table]:
         """The `verbatim` ones among the columns keep the type that they were written with."""
         with self._explained(), self._open(names, verbatim) as file:
-            for batch in file.iter_batches(size, columns=names):
+            for batch in file.iter_batches(size, columns=names, use_threads=self._threaded):
                 yield pa.Table.from_batches([batch])
 
 
@@ -77,8 +77,8 @@ class CsvReader:
     holds_text = True
     n_rows: int | None = None
 
-    def __init__(self, path: Path, options: Source) -> None:
-        self._path, self._options = path, options
+    def __init__(self, path: Path, options: Source, threaded: bool) -> None:
+        self._path, self._options, self._threaded = path, options, threaded
         with self._explained():
             header = self._read_header()
         if len(header) > 2 and sum(map(bool, header)) == 1:
@@ -133,6 +133,7 @@ class CsvReader:
                 skip_rows=self._n_header_lines,
                 encoding=self._options.encoding,
                 block_size=_CSV_BLOCK_BYTES,
+                use_threads=self._threaded,
             ),
             "parse_options": arrow_csv.ParseOptions(
                 delimiter=self._separator,
@@ -168,5 +169,5 @@ def _without_blank_rows(rows: pa.Table) -> pa.Table:
 Reader = ParquetReader | CsvReader
 
 
-def open_file(path: Path, options: Source) -> Reader:
-    return CsvReader(path, options) if is_csv(path) else ParquetReader(path)
+def open_file(path: Path, options: Source, threaded: bool) -> Reader:
+    return CsvReader(path, options, threaded) if is_csv(path) else ParquetReader(path, threaded)

@@ -14,6 +14,7 @@ from entropyjit.data.formats import open_file
 from entropyjit.data.sources import DataFile, Source, as_source, list_files
 from entropyjit.data.table import Table, as_table
 from entropyjit.errors import InputError
+from entropyjit.workers import thread_count
 
 
 def is_path(data: Any) -> bool:
@@ -23,9 +24,9 @@ def is_path(data: Any) -> bool:
 class OpenFile:
     """One file, with its partition keys as further columns of text."""
 
-    def __init__(self, file: DataFile, options: Source) -> None:
+    def __init__(self, file: DataFile, options: Source, threaded: bool) -> None:
         self.path, self._options = file.path, options
-        self._reader = open_file(file.path, options)
+        self._reader = open_file(file.path, options, threaded)
         self._keys = {k: v for k, v in file.partition.items() if k not in self._reader.names}
         self.n_rows = self._reader.n_rows
         self.schema = pa.schema([*self._reader.schema, *((k, pa.string()) for k in self._keys)])
@@ -82,8 +83,10 @@ class Batch:
         )
 
 
-def open_files(source: Source) -> list[OpenFile]:
-    return [OpenFile(file, source) for file in list_files(source)]
+def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:
+    """Arrow reads on its own pool of threads, unless `n_jobs` asks for one."""
+    threaded = thread_count(n_jobs) > 1
+    return [OpenFile(file, source, threaded) for file in list_files(source)]
 
 
 def _untyped_if_empty(part: pa.Table) -> pa.Table:
@@ -109,8 +112,8 @@ def _concatenate(parts: list[pa.Table], source: Source) -> pa.Table:
     return rows
 
 
-def _read_source(source: Source, target: str | None) -> Table:
-    files = open_files(source)
+def _read_source(source: Source, target: str | None, n_jobs: int | None) -> Table:
+    files = open_files(source, n_jobs)
     first = files[0]
     for name in source.ignore:
         first.header.index(name, "to ignore")
@@ -135,6 +138,6 @@ def _read_source(source: Source, target: str | None) -> Table:
     return first.as_table(_concatenate(parts, source), locate, hidden)
 
 
-def load_table(data: Any, target: str | None = None) -> Table:
+def load_table(data: Any, target: str | None, n_jobs: int | None) -> Table:
     """Any input as a table in memory. A missing `target` is reported before any rows are read."""
-    return _read_source(as_source(data), target) if is_path(data) else as_table(data)
+    return _read_source(as_source(data), target, n_jobs) if is_path(data) else as_table(data)

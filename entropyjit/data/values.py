@@ -62,11 +62,11 @@ def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def to_floats(column: Column) -> Floats:
     """NaN where missing. Shares the column's memory, strides included, where it can."""
     if not isinstance(column, np.ndarray):
-        column = _as_counts(column)
-        if pa.types.is_decimal(column.type):
-            # Arrow's direct cast can round one value differently at different scales.
-            column = column.cast(pa.string())
         if not pa.types.is_floating(column.type):
+            column = _as_counts(column)
+            if pa.types.is_decimal(column.type):
+                # Arrow's direct cast can round one value differently at different scales.
+                column = column.cast(pa.string())
             column = column.cast(pa.float64(), safe=False)
         only_chunk = column.chunk(0) if column.num_chunks == 1 else column
         column = only_chunk.to_numpy(zero_copy_only=False)

@@ -1,7 +1,8 @@
 """Write batches to one Parquet or CSV file, atomically."""
 
+import base64
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,6 +19,11 @@ Write = Callable[[pa.Table], None]
 
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 _PLAIN_NUMBER = r"^\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*$|^-$"
+
+
+def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    pairs = zip(rows.columns, schema.types, strict=True)
+    return pa.table([c if c.type == kind else c.cast(kind) for c, kind in pairs], schema=schema)
 
 
 def _as_inert_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -53,23 +59,39 @@ def _csv_writer(temporary: Path, destination: Path, schema: pa.Schema) -> Iterat
             stream, inert(schema.empty_table()).schema, write_options=options
         ) as csv,
     ):
-        yield lambda rows: csv.write_table(inert(rows))
+        yield lambda rows: csv.write_table(inert(_conformed(rows, schema)))
 
 
 @contextlib.contextmanager
-def _parquet_writer(temporary: Path, schema: pa.Schema) -> Iterator[Write]:
-    with pq.ParquetWriter(temporary, schema) as parquet:
-        yield parquet.write_table
+def _parquet_writer(temporary: Path, schema: pa.Schema, coded: Sequence[str]) -> Iterator[Write]:
+    # Hashing is most of the cost of writing few distinct values, and both of these avoid it.
+    integers = [name for name in coded if pa.types.is_integer(schema.field(name).type)]
+    text = [name for name in coded if is_text(schema.field(name).type)]
+    written = pa.schema(
+        field.with_type(pa.dictionary(pa.int32(), field.type)) if field.name in text else field
+        for field in schema
+    )
+    with pq.ParquetWriter(
+        temporary,
+        written,
+        use_dictionary=[name for name in schema.names if name not in integers],
+        column_encoding=dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+        write_statistics=[name for name in schema.names if name not in coded],
+        store_schema=False,
+    ) as parquet:
+        # Readers get the plain types back, whatever form they were written from.
+        parquet.add_key_value_metadata({"ARROW:schema": base64.b64encode(schema.serialize())})
+        yield lambda rows: parquet.write_table(_conformed(rows, written))
 
 
 @contextlib.contextmanager
-def table_writer(destination: StrPath, schema: pa.Schema) -> Iterator[Write]:
-    """CSV if the name says so, and otherwise Parquet."""
+def table_writer(destination: StrPath, schema: pa.Schema, coded: Sequence[str]) -> Iterator[Write]:
+    """CSV if the name says so, and otherwise Parquet.
+
+    The `coded` columns have few values, and may be handed over as dictionary arrays.
+    """
     path = Path(destination)
-    with (
-        replacing(path) as temporary,
-        _csv_writer(temporary, path, schema)
-        if is_csv(path)
-        else _parquet_writer(temporary, schema) as write,
-    ):
-        yield write
+    with replacing(path) as temporary:
+        writer = _csv_writer(temporary, path, schema) if is_csv(path) else _parquet_writer(temporary, schema, coded)
+        with writer as write:
+            yield write

@@ -46,7 +46,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         settings = self._settings()
         if len(getattr(y, "shape", ())) == 2:
             y = column_or_1d(y, warn=True)
-        table = load_table(X, y if isinstance(y, str) else None)
+        table = load_table(X, y if isinstance(y, str) else None, self.n_jobs)
         with Workers(self.n_jobs, table.n_rows * len(table.names)) as workers:
             data = read_training_set(
                 table,
@@ -106,7 +106,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The accuracy. `y` holds the labels, or names the column of `X` that does."""
         if not isinstance(y, str):
             return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
-        model, table = self._fitted(), load_table(X, y)
+        model, table = self._fitted(), load_table(X, y, self.n_jobs)
         predictor = predictor_of(model)
         truth, labelled = labels_like(table, y, model.classes)
         correct = score_input(predictor, table, predictor.labels, self.n_jobs) == truth

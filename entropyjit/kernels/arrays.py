@@ -13,8 +13,8 @@ Record: TypeAlias = Any
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
     """A contiguous, read-only view, so that Arrow and NumPy memory share one specialisation."""
-    view = np.require(array, requirements=["C_CONTIGUOUS", "ALIGNED"]).view()
-    view.flags.writeable = False
+    view = np.ascontiguousarray(array).view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
     return view
 
 

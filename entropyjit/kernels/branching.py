@@ -130,6 +130,7 @@ def make_children(
 
     node = growth.nodes[pending.node]
     node.null_child = _heaviest(split, n_children) if null_child == UNDECIDED else null_child
+    node.nulls_seen = null_child >= 0
     if not categorical:
         node.below = _value_at(column, candidate.position - 1, names, shift)
         node.above = NO_VALUE

@@ -10,12 +10,13 @@ import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Record
 from entropyjit.kernels.entries import LABEL_SHIFT, NULL, SortedColumn
-from entropyjit.kernels.intrinsics import popcount, unsigned
+from entropyjit.kernels.intrinsics import popcount, prefetch, unsigned
 from entropyjit.kernels.jit import inline, routine
 from entropyjit.kernels.state import Cells, Columns, Store
 
 # Columns filled in one pass over the rows; their histograms should fit the cache together.
 _PANEL = 32
+_ROWS_AHEAD = 16
 _SWEPT_CELLS_PER_ROW = 3
 
 
@@ -82,11 +83,15 @@ def sorted_column(
     return SortedColumn(entries, weights, columns.slot_shift, pending.unit_weights)
 
 
-@inline
+@routine
 def _fill(columns: Columns, node: Store, bits: int, first: int, last: int, out: Floats) -> None:
-    offsets = columns.code_offsets
-    base = offsets[first] << bits
+    offsets, last_slot = columns.code_offsets, len(node.rows) - 1
+    base, address = offsets[first] << bits, np.int64(columns.codes.ctypes.data)
+    row_bytes, code_bytes = columns.codes.strides
     for slot in range(len(node.rows)):
+        ahead = address + node.rows[unsigned(min(slot + _ROWS_AHEAD, last_slot))] * row_bytes
+        prefetch(ahead + first * code_bytes)
+        prefetch(ahead + (last - 1) * code_bytes)
         codes = columns.codes[node.rows[slot]]
         label, weight = node.labels[slot] - base, node.weights[slot]
         for column in range(unsigned(first), unsigned(last)):

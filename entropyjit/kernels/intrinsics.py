@@ -64,13 +64,14 @@ def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
-def load_float(_: Any, address: Any) -> Any:
-    """The float64 at an address, which lets one kernel read any number of separate columns."""
+def load_float(_: Any, address: Any, offset: Any) -> Any:
+    """The float64 some bytes past an address, which lets a kernel read many separate columns."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[0], ir.DoubleType().as_pointer()), align=1)
+        place = builder.gep(builder.inttoptr(args[0], cgutils.voidptr_t), [args[1]])
+        return builder.load(builder.bitcast(place, ir.DoubleType().as_pointer()), align=1)
 
-    return types.float64(types.int64), generate
+    return types.float64(types.int64, types.int64), generate
 
 
 @intrinsic
@@ -88,25 +89,54 @@ def prefetch(_: Any, address: Any) -> Any:
     return types.void(types.int64), generate
 
 
+def _lanes_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    """A pointer to `array[start : start + LANES]` as a vector, and that vector's type."""
+    items = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for lane in (0, LANES - 1):
+            index = builder.add(start, start.type(lane))
+            cgutils.do_boundscheck(context, builder, index, items.nitems)
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), LANES)
+    return builder.bitcast(builder.gep(items.data, [start]), vector.as_pointer()), vector
+
+
 @intrinsic
 def matching_lanes(_: Any, array: Any, start: Any, mask: Any, pattern: Any) -> Any:
     """A bit for each of `array[start : start + LANES]`, set where `item & mask == pattern`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        items = context.make_array(array)(context, builder, args[0])
-        if context.enable_boundscheck:
-            for lane in (0, LANES - 1):
-                index = builder.add(args[1], args[1].type(lane))
-                cgutils.do_boundscheck(context, builder, index, items.nitems)
-        vector = ir.VectorType(context.get_value_type(array.dtype), LANES)
+        address, vector = _lanes_at(context, builder, array, args[0], args[1])
 
         def repeated(value: Any) -> Any:
             first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
             return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
-        address = builder.bitcast(builder.gep(items.data, [args[1]]), vector.as_pointer())
         masked = builder.and_(builder.load(address, align=1), repeated(args[2]))
         matches = builder.icmp_unsigned("==", masked, repeated(args[3]))
         return builder.zext(builder.bitcast(matches, ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(array, types.int64, array.dtype, array.dtype), generate
+
+
+@intrinsic
+def pack_lanes(
+    _: Any, source: Any, start: Any, chosen: Any, low_bits: Any, target: Any, place: Any
+) -> Any:
+    """Copy the `chosen` of `source[start : start + LANES]` side by side to `target[place:]`.
+
+    Each item's lowest bit is replaced by its bit of `low_bits`. All `LANES` places are written.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, vector = _lanes_at(context, builder, source, args[0], args[1])
+        flags = ir.VectorType(ir.IntType(1), LANES)
+        kept, low = (builder.bitcast(builder.trunc(a, ir.IntType(LANES)), flags) for a in args[2:4])
+        cleared = builder.and_(builder.load(address, align=1), vector([-2] * LANES))
+        items = builder.or_(cleared, builder.zext(low, vector))
+        name = f"llvm.experimental.vector.compress.v{LANES}{vector.element}"
+        shape = ir.FunctionType(vector, [vector, flags, vector])
+        compress = cgutils.get_or_insert_function(builder.module, shape, name)
+        packed = builder.call(compress, [items, kept, vector(ir.Undefined)])
+        builder.store(packed, _lanes_at(context, builder, target, args[4], args[5])[0], align=1)
+
+    return types.void(source, types.int64, types.int64, types.int64, target, types.int64), generate

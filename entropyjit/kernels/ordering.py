@@ -108,22 +108,19 @@ def settle_ties(values: Floats, row_bits: int, keys: Ints, long_runs: Ints) -> i
 @kernel
 def write_entries(
     values: Floats, keys: Ints, row_bits: int, labels: Ints, slot_shift: int, entries: Ints
-) -> bool:
-    """Entries from settled keys. Returns whether the column has neither ties nor nulls."""
-    row_mask, previous, n_values = (1 << row_bits) - 1, -1, 0
+) -> None:
+    """From settled keys."""
+    row_mask, previous = (1 << row_bits) - 1, -1
     for position in range(len(keys)):
         row, value = keys[position] & row_mask, keys[position] >> row_bits
         is_new = NEW_VALUE * (value != previous)
         entries[position] = row << slot_shift | labels[unsigned(row)] << LABEL_SHIFT | is_new
-        n_values += is_new
         previous = value
     position = len(keys) - 1
-    if not math.isnan(values[keys[position] & row_mask]):
-        return n_values == len(keys)
-    while position >= 0 and keys[position] >> row_bits == previous:
-        entries[position] |= NULL
-        position -= 1
-    return False
+    if math.isnan(values[keys[position] & row_mask]):
+        while position >= 0 and keys[position] >> row_bits == previous:
+            entries[position] |= NULL
+            position -= 1
 
 
 @inline

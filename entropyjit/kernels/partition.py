@@ -13,14 +13,18 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints, Record
 from entropyjit.kernels.branching import LIGHTEST_FRAGMENT
 from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
-from entropyjit.kernels.intrinsics import unsigned
+from entropyjit.kernels.intrinsics import LANES, matching_lanes, pack_lanes, popcount, prefetch, unsigned
 from entropyjit.kernels.jit import inline, routine
 from entropyjit.kernels.state import EVERY_CHILD, Columns, SplitSpace, Store
+
+_CHUNK = 256
+_MOST_CACHED_ROWS = 1 << 18
 
 
 class PartitionSpace(NamedTuple):
     """One thread's working memory."""
 
+    chunk: Ints
     entries: Ints
     rows: Ints
     labels: Ints
@@ -34,7 +38,8 @@ def new_partition_space(
     n_rows: int, n_classes: int, most_children: int, entry_type: np.dtype
 ) -> PartitionSpace:
     return PartitionSpace(
-        entries=np.empty(n_rows + 1, entry_type),
+        chunk=np.zeros((2, _CHUNK), entry_type),
+        entries=np.empty(n_rows + LANES, entry_type),
         rows=np.empty(n_rows, np.uint32),
         labels=np.empty(n_rows, np.uint32),
         weights=np.empty(n_rows),
@@ -143,30 +148,39 @@ def prepare_entries(store: Store, slot_shift: int, split: SplitSpace) -> None:
 
 
 @inline
-def _split_in_two(
-    entries: Ints, slot_shift: int, all_distinct: bool, moved: Ints, spill: Ints
-) -> None:
-    """Branch-free: write each entry to both sides, and advance the side that it belongs to."""
-    n_right = 0
-    # An entry starts a value in its child if any did since the last one that went there.
-    left_flag = right_flag = 0
-    for position in range(len(entries)):
-        entry = entries[position]
-        new_entry = moved[entry >> slot_shift]
-        goes_right = new_entry & 1
-        if all_distinct:
-            left_entry = right_entry = new_entry | NEW_VALUE
-        else:
-            new_entry = new_entry ^ goes_right | entry & NULL
-            left_flag |= entry & NEW_VALUE
-            right_flag |= entry & NEW_VALUE
-            left_entry, right_entry = new_entry | left_flag, new_entry | right_flag
-            left_flag &= goes_right
-            right_flag &= ~goes_right
-        entries[unsigned(position - n_right)] = left_entry
-        spill[unsigned(n_right)] = right_entry
-        n_right += goes_right
-    _copy(spill, 0, n_right, entries, len(entries) - n_right)
+def _split_in_two(entries: Ints, slot_shift: int, moved: Ints, space: PartitionSpace) -> None:
+    """A vector at a time, with a bit per lane for the side and for `NEW_VALUE`.
+
+    An entry starts a value in its child if any did since the last one that went there. Adding the
+    other side's bits to its flags carries each flag along to just that entry.
+    """
+    old, new, rights = space.chunk[0], space.chunk[1], space.entries
+    n_left = n_right = left_carry = right_carry = 0
+    for start in range(0, len(entries), _CHUNK):
+        length = min(_CHUNK, len(entries) - start)
+        for i in range(length):
+            entry = old[i] = entries[unsigned(start + i)]
+            new[i] = moved[unsigned(entry >> slot_shift)] | entry & NULL
+        n_kept = 0
+        for lane in range(0, length, LANES):
+            ahead = start + lane + _CHUNK
+            if len(entries) > _MOST_CACHED_ROWS and ahead + LANES <= len(entries):
+                for i in range(LANES):
+                    slot = entries[unsigned(ahead + i)] >> slot_shift
+                    prefetch(np.int64(moved.ctypes.data) + slot * moved.itemsize)
+            present = (1 << min(LANES, length - lane)) - 1
+            right = matching_lanes(new, lane, 1, 1) & present
+            left, flags = right ^ present, matching_lanes(old, lane, NEW_VALUE, NEW_VALUE)
+            to_left = (flags & right) + right + left_carry
+            to_right = (flags & left) + left + right_carry
+            left_carry, right_carry = to_left >> LANES, to_right >> LANES
+            pack_lanes(new, lane, right, to_right | flags, rights, n_right)
+            pack_lanes(new, lane, left, to_left | flags, new, n_kept)
+            n_right += popcount(right)
+            n_kept += popcount(left)
+        _copy(new, 0, n_kept, entries, n_left)
+        n_left += n_kept
+    _copy(rights, 0, n_right, entries, n_left)
 
 
 @inline
@@ -212,7 +226,5 @@ def partition_columns(
         own = entries[last_split.start : last_split.stop]
         if last_split.n_children > 2 or last_split.n_spread > 0:
             _split_in_many(entries, store.labels, columns.slot_shift, split, space)
-        elif columns.traits[index].all_distinct:
-            _split_in_two(own, columns.slot_shift, True, split.moved, space.entries)
         else:
-            _split_in_two(own, columns.slot_shift, False, split.moved, space.entries)
+            _split_in_two(own, columns.slot_shift, split.moved, space)

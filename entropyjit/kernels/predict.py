@@ -24,7 +24,8 @@ NULL_CATEGORY, NEW_CATEGORY, FIRST_CATEGORY = 0, 1, 2
 NULL_ANSWER = 2
 
 HOP = record_type(threshold=np.float64, successors=np.int32, column=np.uint32)
-BLOCK_ROWS = 128
+FLOAT_BYTES = 8
+BLOCK_ROWS = 256
 _GROUP_ROWS = 8
 _LATER_HOPS = 3
 
@@ -48,55 +49,59 @@ class Hops(NamedTuple):
 
 
 @inline
-def _hop(table: Records, index: int, addresses: Ints, offset: int, has_categories: bool) -> int:
-    hop = table[unsigned(index)]
-    value = load_float(addresses[hop.column] + offset)
-    answer = (not value <= hop.threshold) + (value != value)
-    if has_categories:
-        answer = select(hop.threshold != hop.threshold, np.int64(value), answer)
-    return hop.successors + answer
-
-
-@inline
-def _descend(hops: Hops, rows: Rows, has_categories: bool, active: Ints, nodes: Ints) -> None:
+def _descend_block(hops: Hops, rows: Rows, start: int, plain: bool, active: Ints, nodes: Ints) -> bool:
+    """A `plain` descent looks for no nulls or categories, and returns False if it met a null."""
     places, offsets, indices = active[0], active[1], active[2]
-    lines = rows.first_lines
+    n_active = min(BLOCK_ROWS, rows.count - start)
+    # Groups are always whole: past the active rows lie valid, if stale, ones.
+    for i in range(BLOCK_ROWS):
+        places[i], indices[i] = min(start + i, rows.count - 1), 0
+        offsets[i] = places[i] * rows.stride
+
     # The next block is fetched a little at a time, so that memory is never waited for.
+    lines, n_fetched, ahead = rows.first_lines, 0, (start + BLOCK_ROWS) * rows.stride
     lines_per_group = len(lines) * _GROUP_ROWS // (BLOCK_ROWS * hops.first_hops) + 1
-    for start in range(0, rows.count, BLOCK_ROWS):
-        n_active = min(BLOCK_ROWS, rows.count - start)
-        # Groups are always whole: past the active rows lie valid, if stale, ones.
-        for i in range(BLOCK_ROWS):
-            places[i], indices[i] = min(start + i, rows.count - 1), 0
-            offsets[i] = places[i] * rows.stride
-        n_hops, n_fetched, ahead = hops.first_hops, 0, (start + BLOCK_ROWS) * rows.stride
-        while n_active > 0:
-            for _ in range(n_hops):
-                for group in range(0, n_active, _GROUP_ROWS):
-                    due = min(n_fetched + lines_per_group, len(lines))
-                    while n_fetched < due:
-                        prefetch(lines[unsigned(n_fetched)] + ahead)
-                        n_fetched += 1
-                    for lane in range(_GROUP_ROWS):
-                        i = unsigned(group + lane)
-                        indices[i] = _hop(hops.table, indices[i], rows.addresses, offsets[i], has_categories)
-            n_left = 0
-            for i in range(n_active):
-                place, index = places[i], unsigned(indices[i])
-                nodes[unsigned(place)] = hops.ends[index]
-                kept = unsigned(n_left)
-                places[kept], offsets[kept], indices[kept] = place, offsets[i], index
-                n_left += not hops.is_end[index]
-            n_active, n_hops = n_left, _LATER_HOPS
+    n_hops, total = hops.first_hops, 0.0
+    while n_active > 0:
+        for _ in range(n_hops):
+            for group in range(0, n_active, _GROUP_ROWS):
+                due = min(n_fetched + lines_per_group, len(lines))
+                while n_fetched < due:
+                    prefetch(lines[unsigned(n_fetched)] + ahead)
+                    n_fetched += 1
+                group_total = -0.0
+                for lane in range(_GROUP_ROWS):
+                    i = unsigned(group + lane)
+                    hop = hops.table[unsigned(indices[i])]
+                    value = load_float(rows.addresses[hop.column], offsets[i])
+                    answer = np.int64(not value <= hop.threshold)
+                    if not plain:
+                        is_numeric = hop.threshold == hop.threshold
+                        answer = select(is_numeric, answer + (value != value), np.int64(value))
+                    indices[i] = hop.successors + answer
+                    group_total += value
+                total += group_total
+        if plain and total != total:
+            return False
+        n_left = 0
+        for i in range(n_active):
+            place, index = places[i], unsigned(indices[i])
+            nodes[unsigned(place)] = hops.ends[index]
+            kept = unsigned(n_left)
+            places[kept], offsets[kept], indices[kept] = place, offsets[i], index
+            n_left += not hops.is_end[index]
+        n_active, n_hops = n_left, _LATER_HOPS
+    return True
 
 
 @kernel
 def descend(hops: Hops, rows: Rows, active: Ints, nodes: Ints) -> bool:
     """Fill in each row's last node. Returns whether any is unsettled."""
-    if hops.has_categories:
-        _descend(hops, rows, True, active, nodes)
-    else:
-        _descend(hops, rows, False, active, nodes)
+    plain = not hops.has_categories
+    for start in range(0, rows.count, BLOCK_ROWS):
+        plain = plain and _descend_block(hops, rows, start, True, active, nodes)
+        if not plain:
+            _descend_block(hops, rows, start, False, active, nodes)
     signs = 0
     for row in range(rows.count):
         signs |= nodes[row]
@@ -162,7 +167,7 @@ def follow_all_paths(
             node, branch = paths.nodes[index], _NO_CHILD
             while node.feature != LEAF:
                 branch = _branch(
-                    paths, index, load_float(rows.addresses[node.feature] + row * rows.stride)
+                    paths, index, load_float(rows.addresses[node.feature], row * rows.stride)
                 )
                 if branch < 0:
                     break

@@ -27,7 +27,6 @@ COLUMN = record_type(
     feature=np.int32,
     categorical=np.bool_,
     many_valued=np.bool_,
-    all_distinct=np.bool_,  # no ties and no nulls
 )
 # `below` and `above` name the values around a cut: codes in a coded column, rows in a listed one.
 # The thresholds are set from them after growth.
@@ -36,6 +35,7 @@ NODE = record_type(
     first_child=np.int32,
     n_children=np.int32,
     null_child=np.int32,
+    nulls_seen=np.bool_,
     below=np.int32,
     above=np.int32,
     threshold=np.float64,

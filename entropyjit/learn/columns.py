@@ -30,7 +30,6 @@ class _Coded:
 @dataclass(frozen=True)
 class _Listed:
     place: int
-    all_distinct: bool
     has_nulls: bool
 
 
@@ -73,8 +72,7 @@ def _find_codes(values: Floats, most_codes: int) -> _Coded | None:
     return _Coded(codes, ordered[~np.isnan(ordered)], np.isnan(ordered[-1]))
 
 
-def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: Ints) -> bool:
-    """Returns whether the column has neither ties nor nulls."""
+def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: Ints) -> None:
     row_bits = (len(values) - 1).bit_length()
     keys = np.empty(len(values), np.int64)
     ordering.pack_keys(values, row_bits, keys)
@@ -82,7 +80,7 @@ def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: In
     long_runs = np.empty((len(values) // ordering.LONGEST_INSERTION_SORT, 2), np.int64)
     for start, stop in long_runs[: ordering.settle_ties(values, row_bits, keys, long_runs)]:
         keys[start:stop].sort()
-    return ordering.write_entries(values, keys, row_bits, labels, slot_shift, entries)
+    ordering.write_entries(values, keys, row_bits, labels, slot_shift, entries)
 
 
 def by_rows(columns: list[Ints], n_rows: int, dtype: type, workers: Workers) -> Ints:
@@ -128,8 +126,8 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
         if coded:
             return coded
         place = next(places)
-        all_distinct = sort_into_entries(values, small_labels, slot_shift, entries[place])
-        return _Listed(place, all_distinct, bool(entries[place, -1] & NULL))
+        sort_into_entries(values, small_labels, slot_shift, entries[place])
+        return _Listed(place, bool(entries[place, -1] & NULL))
 
     held = workers.map(hold, data.columns)
     coded = {feature: form for feature, form in enumerate(held) if isinstance(form, _Coded)}
@@ -144,7 +142,6 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
             feature,
             data.columns[feature].feature.kind is Kind.CATEGORY,
             many_valued[feature],
-            feature in listed and listed[feature].all_distinct,
         )
         for feature in order
     ]

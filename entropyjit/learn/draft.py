@@ -77,6 +77,7 @@ def to_tree(draft: Draft) -> Tree:
         first_child=nodes["first_child"].copy(),
         n_children=nodes["n_children"].copy(),
         null_child=np.where(inner, nodes["null_child"], EVERY_CHILD),
+        nulls_seen=inner & nodes["nulls_seen"],
         class_weights=draft.class_weights,
         category_start=np.searchsorted(parents, np.arange(len(nodes) + 1)).astype(np.int32),
         category_code=members["value"].copy(),

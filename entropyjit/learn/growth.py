@@ -55,7 +55,7 @@ def _new_growth(pending: Records, class_weights: Floats) -> Growth:
         stack=np.empty(room, PENDING),
         usage=np.array([(n_roots, 0, n_roots, 0), (0, 0, 0, 0)], USAGE),
     )
-    growth.nodes[:n_roots] = (LEAF, 0, 0, EVERY_CHILD, 0, 0, 0.0, 0)
+    growth.nodes[:n_roots] = (LEAF, 0, 0, EVERY_CHILD, False, 0, 0, 0.0, 0)
     growth.class_weights[:n_roots] = class_weights
     growth.stack[:n_roots] = pending
     growth.stack["node"][:n_roots] = np.arange(n_roots)

@@ -45,7 +45,7 @@ def check_model(model: TreeModel) -> None:
     )
     _require(
         n_nodes > 0
-        and all(len(array) == n_nodes for array in (*per_node, tree.class_weights))
+        and all(len(array) == n_nodes for array in (*per_node, tree.nulls_seen, tree.class_weights))
         and len(tree.category_start) == n_nodes + 1
         and len(tree.category_code) == len(tree.category_child),
         "its arrays differ in length",

@@ -28,6 +28,7 @@ _BLANK_CHECKSUM = hashlib.sha256(b"entropyjit").hexdigest().encode()
 _TREE_TYPES = {field.name: pa.int32() for field in dataclasses.fields(Tree)} | {
     "threshold": pa.float64(),
     "exact_threshold": pa.int64(),
+    "nulls_seen": pa.bool_(),
     "class_weights": pa.float64(),
 }
 
@@ -105,9 +106,9 @@ def _rebuild(arrays: dict[str, pa.Array], description: dict[str, Any]) -> SavedM
         values, kind = arrays[f"values_{index}"], Kind(item["kind"])
         categories = None if kind is Kind.NUMBER else values
         features.append(Feature(item["name"], kind, values.type, categories, bool(item["wide"])))
-    flat = {
-        name: np.array(arrays[name].view(kind).to_numpy()) for name, kind in _TREE_TYPES.items()
-    }
+    if any(arrays[name].type != kind or arrays[name].null_count for name, kind in _TREE_TYPES.items()):
+        raise ValueError("an array is of the wrong type")
+    flat = {name: np.array(arrays[name]) for name in _TREE_TYPES}
     flat["class_weights"] = flat["class_weights"].reshape(-1, len(arrays["classes"]))
     model = TreeModel(
         Tree(**flat),

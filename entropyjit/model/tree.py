@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from entropyjit.data.feature import Feature
 from entropyjit.errors import InputError
@@ -23,6 +24,7 @@ class Tree:
         first_child: Children are adjacent; 0 at a leaf.
         n_children: 0 at a leaf.
         null_child: The branch that takes nulls, or -1 if they go down all in proportion.
+        nulls_seen: Whether training sent nulls to `null_child`. If not, it is the heaviest branch.
         class_weights: The training weight of each class.
         category_start: Node i's categories are `category_start[i] : category_start[i + 1]` of the
             next two arrays.
@@ -36,6 +38,7 @@ class Tree:
     first_child: Ints
     n_children: Ints
     null_child: Ints
+    nulls_seen: NDArray[np.bool_]
     class_weights: Floats
     category_start: Ints
     category_code: Ints

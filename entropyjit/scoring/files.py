@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from entropyjit.data.reading import OpenFile, open_files
@@ -86,22 +87,23 @@ def predict_file(
         n_jobs: Threads; by default the classifier's own setting.
         progress: Called after each batch with the rows done and, if known, their total.
     """
-    files, keep = open_files(as_source(source)), tuple(dict.fromkeys(as_names(keep)))
+    n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs
+    files, keep = open_files(as_source(source), n_jobs), tuple(dict.fromkeys(as_names(keep)))
     is_saved = isinstance(model, str | os.PathLike)
     refuse_overwriting(destination, [file.path for file in files] + [model] * is_saved)
     fitted = read_model(model).model if is_saved else fitted_model(model)
     predictor, schema = predictor_of(fitted), _output_schema(fitted, files, keep, proba)
 
     def finish(kept: list[pa.ChunkedArray], scores: Scores) -> tuple[pa.Table, Counter[str]]:
-        columns = [*kept, fitted.classes.take(predictor.labels(scores))]
+        labels = predictor.labels(scores).astype(np.int32)
+        columns = [*kept, pa.DictionaryArray.from_arrays(labels, fitted.classes, safe=False)]
         if proba:
             columns += list(predictor.probabilities(scores).T)
-        return pa.table(columns, schema=schema), scores.new_values
+        return pa.table(columns, names=schema.names), scores.new_values
 
     counts = [file.n_rows for file in files if file.n_rows is not None]
     n_rows, new_values = 0, Counter[str]()
-    n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs
-    with table_writer(destination, schema) as write, Workers(n_jobs) as workers:
+    with table_writer(destination, schema, coded=["prediction"]) as write, Workers(n_jobs) as workers:
         for rows, new in score_files(predictor, files, keep, finish, workers):
             write(rows)
             n_rows, new_values = n_rows + len(rows), new_values + new

@@ -15,8 +15,8 @@ from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature, time_scale
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.kernels import predict
-from entropyjit.kernels.arrays import Floats, Ints, read_only
-from entropyjit.kernels.predict import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY, Rows
+from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.predict import FIRST_CATEGORY, FLOAT_BYTES, NEW_CATEGORY, NULL_CATEGORY, Rows
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 
@@ -104,18 +104,18 @@ class Predictor:
 
     def score_columns(self, columns: list[Column], n_rows: int) -> Scores:
         """`columns` hold `features`."""
-        arrays = [read_only(encode(c)) for encode, c in zip(self._encoders, columns, strict=True)]
+        arrays = [np.ascontiguousarray(encode(c)) for encode, c in zip(self._encoders, columns, strict=True)]
         new_values: Counter[str] = Counter()
         for feature, array in zip(self.features, arrays, strict=True):
             if feature.categories is not None:
                 new_values[feature.name] = int(np.count_nonzero(array == NEW_CATEGORY))
         addresses = np.array([array.ctypes.data for array in arrays], np.int64)
-        return self._score(_rows(addresses, 8, n_rows, addresses), new_values)
+        return self._score(_rows(addresses, FLOAT_BYTES, n_rows, addresses), new_values)
 
     def no_scores(self) -> Scores:
         """Those of an empty batch."""
         nowhere = np.empty(0, np.int64)
-        return self._score(Rows(nowhere, 8, 0, nowhere), Counter())
+        return self._score(Rows(nowhere, FLOAT_BYTES, 0, nowhere), Counter())
 
     def _score(self, rows: Rows, new_values: Counter[str]) -> Scores:
         """The caller keeps the memory behind `rows` alive."""

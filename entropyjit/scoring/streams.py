@@ -15,6 +15,9 @@ from entropyjit.workers import Task, Workers
 
 Result = TypeVar("Result")
 
+# A read has more to set up than a batch in memory, and becomes a row group of the output.
+_BATCHES_PER_READ = 3
+
 
 def kept_names(file: OpenFile, keep: Sequence[str]) -> list[str]:
     return [file.header.names[file.header.index(name, "to keep")] for name in keep]
@@ -49,7 +52,7 @@ def score_files(
     waiting: collections.deque[Task[Result]] = collections.deque()
     for file, (tested, kept) in zip(files, needs, strict=True):
         names = list(dict.fromkeys(tested + kept))
-        for batch in file.batches(names, kept, predictor.batch_rows):
+        for batch in file.batches(names, kept, _BATCHES_PER_READ * predictor.batch_rows):
             waiting.append(workers.start(partial(score, batch, tested, kept)))
             while waiting and (waiting[0].done or len(waiting) > workers.count):
                 yield waiting.popleft().result()

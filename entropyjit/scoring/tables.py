@@ -1,5 +1,6 @@
 """Score any input into one array."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,20 @@ Extract = Callable[[Scores], NDArray[Any]]
 
 # A row costs about as much to score as this many cells cost to fit.
 _CELLS_PER_ROW = 2
+_LEAST_CHUNK_ROWS = 1 << 14
+
+
+def _batches(n_rows: int, columns: list[Any], size: int, n_threads: int) -> list[slice]:
+    """Even batches for the threads, or else within Arrow's chunks, which saves joining those."""
+    lengths = [len(chunk) for chunk in getattr(next(iter(columns), None), "chunks", ())]
+    if not 1 < len(lengths) <= n_rows // _LEAST_CHUNK_ROWS:
+        lengths = [n_rows]
+    edges = [0]
+    for length in filter(None, lengths):
+        multiple = -(-n_threads // len(lengths))
+        start, count = edges[-1], -(-length // (size * multiple)) * multiple
+        edges += [start + length * (i + 1) // count for i in range(count)]
+    return [slice(*pair) for pair in itertools.pairwise(edges)]
 
 
 def _score_table(
@@ -36,17 +51,16 @@ def _score_table(
             ]
             return extract(predictor.score_columns(parts, rows.stop - rows.start))
 
-        n_batches = -(-n_rows // (predictor.batch_rows * workers.count)) * workers.count
-        if n_batches <= 1:
+        batches = _batches(n_rows, columns, predictor.batch_rows, workers.count)
+        if len(batches) <= 1:
             return score(slice(0, n_rows))
         sample = extract(predictor.no_scores())
         result = np.empty((n_rows, *sample.shape[1:]), sample.dtype)
 
-        def fill(batch: int) -> None:
-            rows = slice(n_rows * batch // n_batches, n_rows * (batch + 1) // n_batches)
+        def fill(rows: slice) -> None:
             result[rows] = score(rows)
 
-        workers.map(fill, range(n_batches))
+        workers.map(fill, batches)
         return result
 
 
@@ -57,6 +71,6 @@ def score_input(
     if not is_path(data):
         return _score_table(predictor, as_table(data), extract, n_jobs)
     with Workers(n_jobs) as workers:
-        files = open_files(as_source(data))
+        files = open_files(as_source(data), n_jobs)
         parts = score_files(predictor, files, (), lambda _, scores: extract(scores), workers)
         return np.concatenate([extract(predictor.no_scores()), *parts])

@@ -16,7 +16,7 @@ class Condition:
     """Known values pass if they are among `categories`, or else if `above < x <= at_most`."""
 
     feature: Feature
-    takes_nulls: bool
+    takes_nulls: bool  # as learned from nulls in training
     categories: tuple[int, ...] | None = None  # positions among the feature's
     above: int | float | None = None
     at_most: int | float | None = None
@@ -25,7 +25,8 @@ class Condition:
 def conditions_of(model: TreeModel, node: int) -> list[Condition]:
     """One for each child."""
     tree = model.tree
-    feature, null_child = model.features[tree.feature[node]], int(tree.null_child[node])
+    feature = model.features[tree.feature[node]]
+    null_child = int(tree.null_child[node]) if tree.nulls_seen[node] else None
     if feature.kind is Kind.CATEGORY:
         groups: list[list[int]] = [[] for _ in range(tree.n_children[node])]
         own = slice(*tree.category_start[node : node + 2])
