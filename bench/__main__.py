@@ -24,12 +24,20 @@ def _machine():
     for package in PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions[package] = importlib.metadata.version(package)
-    return {"system": platform.machine(), "threads": THREADS, "python": platform.python_version()} | versions
+    return {
+        "system": platform.machine(),
+        "threads": THREADS,
+        "python": platform.python_version(),
+    } | versions
 
 
 def _line(title, result, ours):
-    scale, unit, digits = (1, "s", 2) if result.seconds >= 1 else (1000, "ms", int(result.seconds < 0.1))
-    median, low, high = (f"{t * scale:.{digits}f}" for t in (result.seconds, result.fastest, result.slowest))
+    scale, unit, digits = (
+        (1, "s", 2) if result.seconds >= 1 else (1000, "ms", int(result.seconds < 0.1))
+    )
+    median, low, high = (
+        f"{t * scale:.{digits}f}" for t in (result.seconds, result.fastest, result.slowest)
+    )
     cells = [
         title if result is ours else "",
         result.tool,

@@ -38,7 +38,10 @@ def depth10(n_rows):
 
 def unlimited(n_rows):
     split = tables.synthetic(n_rows)
-    yield "No depth limit", [partial(fit_ours, split, gain_tree()), partial(fit_sklearn, split, None)]
+    yield (
+        "No depth limit",
+        [partial(fit_ours, split, gain_tree()), partial(fit_sklearn, split, None)],
+    )
 
 
 def c45(n_rows):
@@ -107,17 +110,27 @@ def files(n_rows):
         def with_sklearn():
             with pq.ParquetWriter(output, pa.schema([("prediction", pa.int64())])) as writer:
                 for batch in pq.ParquetFile(large).iter_batches():
-                    writer.write_table(pa.table({"prediction": twin.predict(np.asarray(batch.to_tensor()))}))
+                    writer.write_table(
+                        pa.table({"prediction": twin.predict(np.asarray(batch.to_tensor()))})
+                    )
 
         def memory():
-            peaks = [processes.in_new_process(processes.scoring_memory, saved, path, output) for path in (large, small)]
-            return "peak {:.0f} MB; {:.0f} MB for a fifth of the rows".format(*np.divide(peaks, 1e6))
+            peaks = [
+                processes.in_new_process(processes.scoring_memory, saved, path, output)
+                for path in (large, small)
+            ]
+            return "peak {:.0f} MB; {:.0f} MB for a fifth of the rows".format(
+                *np.divide(peaks, 1e6)
+            )
 
-        yield "Score a Parquet file of five times the rows", [
-            partial(_only_time, OURS, partial(ej.predict_file, model, large, output), memory),
-            partial(_only_time, "pyarrow, only reading", lambda: len(pq.read_table(large))),
-            partial(_only_time, "pyarrow and scikit-learn", with_sklearn),
-        ]
+        yield (
+            "Score a Parquet file of five times the rows",
+            [
+                partial(_only_time, OURS, partial(ej.predict_file, model, large, output), memory),
+                partial(_only_time, "pyarrow, only reading", lambda: len(pq.read_table(large))),
+                partial(_only_time, "pyarrow and scikit-learn", with_sklearn),
+            ],
+        )
 
 
 def commands(_):
@@ -126,8 +139,14 @@ def commands(_):
         for name in ("flights", "military"):
             path = tables.real_path(name)
             train = ("train", path, "--target", tables.TARGET, "-o", model)
-            for arguments in (train, (*train, "--algorithm", "c45"), ("predict", model, path, "-o", output)):
-                title = " ".join(a for a in arguments if a in ("train", "predict", "--algorithm", "c45"))
+            for arguments in (
+                train,
+                (*train, "--algorithm", "c45"),
+                ("predict", model, path, "-o", output),
+            ):
+                title = " ".join(
+                    a for a in arguments if a in ("train", "predict", "--algorithm", "c45")
+                )
                 run = partial(processes.run_command, *arguments)
                 yield f"`entropyjit {title}`, {name}", [partial(_only_time, OURS, run)]
 
@@ -137,14 +156,27 @@ def first_run(_):
         data, model, output = (Path(folder, f"{name}.parquet") for name in "abc")
         split = tables.categorical(5000)
         table = split.train.append_column(tables.TARGET, pa.array(split.labels))
-        table = table.set_column(1, "x1", pa.array(table["x1"].to_numpy(), mask=np.arange(5000) % 9 == 0))
+        table = table.set_column(
+            1, "x1", pa.array(table["x1"].to_numpy(), mask=np.arange(5000) % 9 == 0)
+        )
         pq.write_table(table, data)
 
         def cold_then_warm(algorithm):
-            train = ("train", data, "--target", tables.TARGET, "-o", model, "--algorithm", algorithm)
+            train = (
+                "train",
+                data,
+                "--target",
+                tables.TARGET,
+                "-o",
+                model,
+                "--algorithm",
+                algorithm,
+            )
             both = (train, ("predict", model, data, "-o", output))
             cache = Path(folder, algorithm)
-            cold, warm = (sum(processes.run_command(*c, cache=cache) for c in both) for _ in range(2))
+            cold, warm = (
+                sum(processes.run_command(*c, cache=cache) for c in both) for _ in range(2)
+            )
             result = summarise(OURS, [cold])
             result.note = f"{warm:.1f} s the second time"
             return result
@@ -172,5 +204,16 @@ def growth(n_rows):
 
 JOBS = {
     job.__name__: job
-    for job in (depth10, unlimited, c45, real, predict, files, interfaces, commands, first_run, growth)
+    for job in (
+        depth10,
+        unlimited,
+        c45,
+        real,
+        predict,
+        files,
+        interfaces,
+        commands,
+        first_run,
+        growth,
+    )
 }

@@ -59,7 +59,9 @@ def fit_lightgbm(split, depth):
     settings |= {"learning_rate": 1, "min_data_in_leaf": 1, "num_threads": THREADS}
 
     def fit():
-        return lightgbm.train(settings, lightgbm.Dataset(train, split.labels > 0, weight=split.weights), 1)
+        return lightgbm.train(
+            settings, lightgbm.Dataset(train, split.labels > 0, weight=split.weights), 1
+        )
 
     result, model = timed("LightGBM", fit)
     leaves = model.dump_model()["tree_info"][0]["num_leaves"]
@@ -74,7 +76,9 @@ def fit_xgboost(split, depth):
     model = xgboost.XGBClassifier(
         n_estimators=1, max_depth=depth, learning_rate=1, n_jobs=THREADS, enable_categorical=True
     )
-    result, _ = timed("XGBoost", lambda: model.fit(train, split.labels, sample_weight=split.weights))
+    result, _ = timed(
+        "XGBoost", lambda: model.fit(train, split.labels, sample_weight=split.weights)
+    )
     leaves = model.get_booster().get_dump()[0].count("leaf=")
     return _described(result, split, model.predict(test), leaves)
 

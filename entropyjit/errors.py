@@ -21,8 +21,8 @@ def listed(values: Iterable[object]) -> str:
     return ", ".join(shown)
 
 
-def no_such_column(name: object, role: str, available: Sequence[str]) -> InputError:
+def no_such_column(name: object, role: str, available: Sequence[str], remedy: str) -> InputError:
     by_folded = {other.casefold(): other for other in available}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     hint = f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"It has {listed(available)}."
-    return InputError(f"The table has no column {name!r} ({role}). {hint}")
+    return InputError(f"The table has no column {name!r} ({role}). {hint} {remedy}".rstrip())

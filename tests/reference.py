@@ -116,7 +116,9 @@ class Reference:
         """Sets gain and ratio, and returns the weight of each branch's own rows."""
         branch = self.branches(test, self.columns[test.feature][node.rows])
         n_branches = 2 if test.groups is None else len(test.groups)
-        table = [self.count(node.rows[branch == b], node.weights[branch == b]) for b in range(n_branches)]
+        table = [
+            self.count(node.rows[branch == b], node.weights[branch == b]) for b in range(n_branches)
+        ]
         sizes, total = [sum(counts) for counts in table], sum(node.counts)
         test.gain = (info(sum(table)) - sum(map(info, table))) / total
         test.split = (f(total) - sum(map(f, sizes)) - f(total - sum(sizes))) / total
@@ -170,13 +172,17 @@ class Reference:
 
     def choose(self, node):
         features = range(len(self.columns))
-        tests = [(self.multiway_test if self.is_categorical(j) else self.numeric_test)(j, node) for j in features]
+        tests = [
+            (self.multiway_test if self.is_categorical(j) else self.numeric_test)(j, node)
+            for j in features
+        ]
         tests = [test for test in tests if test]
         if not self.gain_ratio:
             highest = max((test.gain for test in tests), default=0)
             return next((test for test in tests if test.gain >= highest - GAIN_EPS), None)
         many = [
-            self.is_categorical(j) and self.columns[j].max() + 1 >= 0.3 * self.sample_weight.sum() - EPS
+            self.is_categorical(j)
+            and self.columns[j].max() + 1 >= 0.3 * self.sample_weight.sum() - EPS
             for j in features
         ]
         gains = [test.gain for test in tests if all(many) or not many[test.feature]]
@@ -249,7 +255,9 @@ class Reference:
             sizes = np.array([sum(child.counts) for child in node.children])
             if branch == -1 and self.fractional:
                 parts = zip(node.children, sizes, strict=True)
-                return sum(size / total * self.probabilities(row, c) for c, size in parts if size >= EPS)
+                return sum(
+                    size / total * self.probabilities(row, c) for c, size in parts if size >= EPS
+                )
             if branch == -1:
                 branch = np.argmax(sizes >= sizes.max() - 1e-9)
             if branch >= 0 and sizes[branch] >= EPS:

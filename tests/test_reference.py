@@ -70,7 +70,9 @@ def assert_agreement(model, twin):
 )
 def test_c45(table, confidence, min_leaf, raising):
     model = ej.C45Classifier(confidence or 0.25, min_leaf, confidence is not None, raising)
-    assert_agreement(model, Reference(*table, min_leaf=min_leaf, confidence=confidence, raising=raising))
+    assert_agreement(
+        model, Reference(*table, min_leaf=min_leaf, confidence=confidence, raising=raising)
+    )
 
 
 @pytest.mark.parametrize("criterion", ["gain", "gain_ratio"])

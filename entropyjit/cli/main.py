@@ -49,7 +49,9 @@ def train(
     data: options.Data,
     target: options.Target,
     output: Annotated[Path, _output("The model file to write.")],
-    algorithm: Annotated[Algorithm, typer.Option(help="The general tree, or C4.5.")] = Algorithm.TREE,
+    algorithm: Annotated[
+        Algorithm, typer.Option(help="The general tree, or C4.5.")
+    ] = Algorithm.TREE,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     max_depth: Annotated[int | None, typer.Option(help="The most tests on a path.")] = None,
@@ -72,8 +74,14 @@ def train(
 
         source = options.source_of(context)
         refuse_overwriting(output, [file.path for file in list_files(source)])
-        limits = {"max_depth": max_depth, "max_leaf_nodes": max_leaf_nodes, "min_samples_leaf": min_samples_leaf}
-        estimator: Any = ej.C45Classifier if algorithm is Algorithm.C45 else ej.EntropyTreeClassifier
+        limits = {
+            "max_depth": max_depth,
+            "max_leaf_nodes": max_leaf_nodes,
+            "min_samples_leaf": min_samples_leaf,
+        }
+        estimator: Any = (
+            ej.C45Classifier if algorithm is Algorithm.C45 else ej.EntropyTreeClassifier
+        )
         model = estimator(categorical=categorical or None, n_jobs=jobs)
         model.set_params(**{name: value for name, value in limits.items() if value is not None})
         model.fit(source, target).save(output)
@@ -104,7 +112,9 @@ def predict(
     started = time.perf_counter()
     with working("Scoring") as progress:
         source = options.source_of(context)
-        report = ej.predict_file(model, source, output, keep or (), proba, n_jobs=jobs, progress=progress)
+        report = ej.predict_file(
+            model, source, output, keep or (), proba, n_jobs=jobs, progress=progress
+        )
     for name, count in report.new_values.items():
         say(f"Column {name!r} has values that training never saw, in {count:,} row(s).")
     say(f"Wrote {output}: {report.n_rows:,} rows, in {time.perf_counter() - started:.1f} s.")

@@ -23,10 +23,20 @@ Separator = Annotated[str | None, _csv_option(help="By default taken from the he
 Decimal = Annotated[str, _csv_option(help="The decimal mark, if not a point.")]
 Encoding = Annotated[str, _csv_option(help="The text encoding, if not UTF-8.")]
 SkipRows = Annotated[int, _csv_option(help="Lines above the header.")]
-Nulls = Annotated[list[str] | None, _csv_option("--null", help="A cell that means missing. Repeatable.")]
+Nulls = Annotated[
+    list[str] | None, _csv_option("--null", help="A cell that means missing. Repeatable.")
+]
 DateFormat = Annotated[str | None, _csv_option(help="Such as %d/%m/%Y, for dates not in ISO 8601.")]
 
-_READING = ("ignore", "separator", "decimal", "encoding", "skip_rows", "null_markers", "date_format")
+_READING = (
+    "ignore",
+    "separator",
+    "decimal",
+    "encoding",
+    "skip_rows",
+    "null_markers",
+    "date_format",
+)
 
 
 def source_of(context: typer.Context) -> Any:

@@ -35,7 +35,9 @@ def _progress_bar(description: str) -> Iterator[Report]:
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(description, total=None, rows="")
-        yield lambda done, total: bar.update(task, completed=done, total=total, rows=f"{done:,} rows")
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total, rows=f"{done:,} rows"
+        )
 
 
 @contextlib.contextmanager

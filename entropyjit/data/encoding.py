@@ -34,7 +34,7 @@ def locate(
     visible = table.visible()
     if len(visible) != len(features):
         raise InputError(
-            f"X has {len(visible)} features, but the model is expecting {len(features)} features "
+            f"X has {len(visible)} features, but entropyjit is expecting {len(features)} features "
             f"as input. Without names on both sides, give these in order: "
             f"{listed(feature.name for feature in features)}."
         )
@@ -101,7 +101,7 @@ def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[
 
 
 def labels_like(table: Table, target: str, classes: pa.Array) -> tuple[Ints, NDArray[np.bool_]]:
-    """Each row's position among a model's classes, negative if it has none, and which are labelled."""
+    """Each row's position among the classes, negative if it has none, and which are labelled."""
     classes = comparable(classes)
     feature = Feature(target, Kind.CATEGORY, classes.type, classes)
     column = typed_like(table.fetch(table.index(target, "the target")), feature)
@@ -155,7 +155,7 @@ class ExactCuts:
             missing = np.isnan(values)
         ratio = Fraction(trained[1], given[1]) if trained and given else Fraction(1)
         limits, n_below_all = self._limits_in(values.dtype, ratio)
-        counts = np.searchsorted(limits, values) + float(n_below_all)
+        counts = np.add(np.searchsorted(limits, values), n_below_all, dtype=np.float64)
         if missing is not None:
             counts[missing] = np.nan
         return counts

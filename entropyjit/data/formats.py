@@ -14,15 +14,11 @@ import pyarrow.parquet as pq
 
 from entropyjit.data.feature import is_text
 from entropyjit.data.sources import Source, compression_of, is_csv
-from entropyjit.data.table import pandas_index, refuse_repeats
+from entropyjit.data.table import LAYOUT_REMEDY, pandas_index, refuse_repeats
 from entropyjit.errors import InputError
 
 _CSV_BLOCK_BYTES = 4 << 20
 _PARQUET_BUFFER_BYTES = 1 << 16
-_LAYOUT_REMEDY = (
-    "Set skip_rows (--skip-rows) if there are lines above the header, "
-    "or separator (--separator) if the columns were not told apart."
-)
 
 
 class ParquetReader:
@@ -82,7 +78,7 @@ class CsvReader:
         with self._explained():
             header = self._read_header()
         if len(header) > 2 and sum(map(bool, header)) == 1:
-            raise InputError(f"{str(path)!r} starts with a title, not a header. {_LAYOUT_REMEDY}")
+            raise InputError(f"{str(path)!r} starts with a title, not a header. {LAYOUT_REMEDY}")
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         refuse_repeats(self.names)
         self.schema = pa.schema([(name, pa.string()) for name in self.names])
@@ -123,7 +119,7 @@ class CsvReader:
             remedy = "Set encoding (--encoding), such as 'cp1252' or 'utf-16'."
             raise InputError(
                 f"Cannot read {str(self._path)!r} as CSV ({error}). "
-                + (remedy if undecodable else _LAYOUT_REMEDY)
+                + (remedy if undecodable else LAYOUT_REMEDY)
             ) from error
 
     def _arrow_options(self) -> dict[str, object]:

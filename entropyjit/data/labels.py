@@ -67,7 +67,7 @@ def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
         classes = classes.cast(kind)
     if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"{name} has {len(classes):,} distinct values, and the limit is {MOST_CLASSES:,} classes. "
+            f"{name} has {len(classes):,} values, and the limit is {MOST_CLASSES:,} classes. "
             "If it is continuous, cut it into ranges first."
         )
     return classes.cast(pa.string()) if is_text(classes.type) else classes, codes
@@ -116,7 +116,7 @@ def _weights(classes: pa.Array, codes: Ints, sample_weight: Any, class_weight: A
         if weights.sum() < np.count_nonzero(weights):
             weights = weights / weights.sum() * np.count_nonzero(weights)
         if class_weight is not None:
-            totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:]
+            totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:].astype(np.float64)
             factors = _class_factors(class_weight, classes, totals)
             if factors @ totals > 0:
                 factors = factors / min(1.0, factors @ totals / totals[factors > 0].sum())
@@ -130,7 +130,7 @@ def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> 
     target = table.names[table.index(y, "the target")] if isinstance(y, str) else None
     name = "y" if target is None else f"The target {target!r}"
     classes, codes = _classes_and_codes(_label_column(table, y), name)
-    if table.any_case and target is not None and (twins := case_twins(classes)):
+    if table.from_csv and target is not None and (twins := case_twins(classes)):
         raise InputError(
             f"{name} holds {listed(twins)}, which differ only in case. Spell them alike."
         )

@@ -46,7 +46,7 @@ class OpenFile:
                 return rows.column(index)
             return TextColumn(names[index], rows.column(index), self._options, locate)
 
-        return Table(names, rows.num_rows, fetch, hidden=hidden, any_case=self._reader.holds_text)
+        return Table(names, rows.num_rows, fetch, hidden=hidden, from_csv=self._reader.holds_text)
 
     def place(self, row: int) -> str:
         return f"data row {row + 1} of {str(self.path)!r}"

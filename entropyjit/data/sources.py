@@ -131,6 +131,6 @@ def list_files(source: Source) -> list[DataFile]:
         raise FileNotFoundError(f"No Parquet or CSV file at {source.path!r}. Check the path.")
     if len({is_csv(path) for path in paths}) > 1:
         raise InputError(
-            f"{source.path!r} holds both CSV and Parquet files. Choose with a glob, such as *.parquet."
+            f"{source.path!r} holds both CSV and Parquet files. Choose with a glob: *.parquet."
         )
     return [_data_file(path, root) for path in paths]

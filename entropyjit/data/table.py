@@ -13,6 +13,11 @@ from entropyjit.data.cells import TextColumn
 from entropyjit.data.values import Column, to_column
 from entropyjit.errors import InputError, listed, no_such_column
 
+LAYOUT_REMEDY = (
+    "Set skip_rows (--skip-rows) if there are lines above the header, "
+    "or separator (--separator) if the columns were not told apart."
+)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -23,7 +28,7 @@ class Table:
     fetch: Callable[[int], Column | TextColumn]
     named: bool = True  # if not, the names are x0, x1, ...
     hidden: frozenset[str] = frozenset()  # never features: a row index, or columns to ignore
-    any_case: bool = False  # whether names may be matched in another letter case
+    from_csv: bool = False  # typed by people, so names may be matched in another letter case
     matrix: NDArray[Any] | None = None  # all columns, where they are one array of floats
     _indices: dict[str, int] = field(init=False)
 
@@ -33,7 +38,7 @@ class Table:
             refuse_repeats(self.names)
 
     def find(self, name: str) -> int | None:
-        if name in self._indices or not self.any_case:
+        if name in self._indices or not self.from_csv:
             return self._indices.get(name)
         folded = name.strip().casefold()
         matches = [i for i, other in enumerate(self.names) if other.casefold() == folded]
@@ -42,7 +47,8 @@ class Table:
     def index(self, name: str, role: str) -> int:
         index = self.find(name)
         if index is None:
-            raise no_such_column(name, role, self.names)
+            lone_line = self.from_csv and len(self.names) == 1
+            raise no_such_column(name, role, self.names, LAYOUT_REMEDY if lone_line else "")
         return index
 
     def visible(self) -> list[int]:
@@ -80,8 +86,6 @@ def _from_pandas(frame: Any) -> Table:
 
 
 def _from_array(data: Any) -> Table:
-    if hasattr(data, "tocsr"):
-        raise InputError("Sparse input is not supported. Convert it with X.toarray().")
     array = data if np.ma.isMaskedArray(data) else np.asarray(data)
     if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
         array = np.asarray(data, dtype=object)  # or numbers beside text would become text
@@ -89,7 +93,7 @@ def _from_array(data: Any) -> Table:
         return as_table({name: array[name] for name in array.dtype.names})
     if array.ndim != 2:
         raise InputError(
-            f"Expected a table, a path or a 2D array, but got a {array.ndim}D {type(data).__name__}. "
+            f"Expected a table, a path or a 2D array, not a {array.ndim}D {type(data).__name__}. "
             "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
         )
     names = _positional(array.shape[1])
@@ -106,6 +110,8 @@ def _from_array(data: Any) -> Table:
 def as_table(data: Any) -> Table:
     if isinstance(data, Table):
         return data
+    if hasattr(data, "tocsr"):
+        raise InputError("Sparse input is not supported. Convert it with X.toarray().")
     if isinstance(data, pa.Table):
         return _from_arrow(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):

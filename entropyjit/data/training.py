@@ -83,8 +83,8 @@ def _training_column(name: str, column: Column, categorical: bool) -> TrainingCo
     numeric = is_number(arrow_type) or time_scale(arrow_type) is not None
     if not (numeric or is_text(arrow_type) or is_binary(arrow_type) or arrow_type == pa.bool_()):
         raise InputError(
-            f"Column {name!r} is of type {arrow_type}, which cannot be a feature. Drop it, or leave "
-            f"it out with source(path, ignore=[{name!r}]) (--ignore)."
+            f"Column {name!r} is of type {arrow_type}, which cannot be a feature. Drop it, or "
+            f"leave it out with source(path, ignore=[{name!r}]) (--ignore)."
         )
     is_dictionary = not isinstance(column, np.ndarray) and pa.types.is_dictionary(column.type)
     if numeric and not categorical and not is_dictionary:
@@ -98,7 +98,9 @@ def _training_column(name: str, column: Column, categorical: bool) -> TrainingCo
 def _categorical_indices(table: Table, features: list[int], categorical: Any) -> set[int]:
     if categorical is None:
         return set()
-    chosen = [categorical] if isinstance(categorical, str | numbers.Integral) else list(categorical)
+    chosen: list[Any] = (
+        [categorical] if isinstance(categorical, str | numbers.Integral) else list(categorical)
+    )
     if all(isinstance(item, bool | np.bool_) for item in chosen) and len(chosen) == len(features):
         chosen = list(np.flatnonzero(chosen))
     indices = set()
@@ -154,8 +156,8 @@ def read_training_set(
         columns.append(column)
         if twins:
             warnings.warn(
-                f"Column {column.feature.name!r} holds {listed(twins)}, which differ only in letter "
-                "case and count as different values. Spell them alike if they are one.",
+                f"Column {column.feature.name!r} holds {listed(twins)}, which differ only in "
+                "letter case and count as different values. Spell them alike if they are one.",
                 stacklevel=2,
             )
     return TrainingSet(columns, labels, table.named)

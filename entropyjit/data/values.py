@@ -124,7 +124,7 @@ def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
 
 
 def positions_in(values: pa.Array, categories: pa.Array) -> Ints:
-    """Each value's position among the categories, or `MISSING_CODE`, and then one more for nulls."""
+    """Each value's position among the categories, or `MISSING_CODE`, then one more for nulls."""
     found = pc.index_in(values, value_set=categories).fill_null(MISSING_CODE)
     return np.append(found.to_numpy(), np.int32(MISSING_CODE))
 

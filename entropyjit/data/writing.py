@@ -92,6 +92,10 @@ def table_writer(destination: StrPath, schema: pa.Schema, coded: Sequence[str]) 
     """
     path = Path(destination)
     with replacing(path) as temporary:
-        writer = _csv_writer(temporary, path, schema) if is_csv(path) else _parquet_writer(temporary, schema, coded)
+        writer = (
+            _csv_writer(temporary, path, schema)
+            if is_csv(path)
+            else _parquet_writer(temporary, schema, coded)
+        )
         with writer as write:
             yield write

@@ -62,7 +62,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.model_ = model
         self.classes_ = np.array(model.classes.to_numpy(zero_copy_only=False))
         self.n_features_in_ = len(model.features)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array([feature.name for feature in model.features], object)
         return self

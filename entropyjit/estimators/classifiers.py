@@ -84,7 +84,7 @@ class EntropyTreeClassifier(TreeClassifier):
         pruning: "pessimistic" or None.
         min_samples_leaf: The least weight of a leaf.
         max_depth: The most tests on a path, or None for no limit.
-        max_leaf_nodes: Prunes down to the tree of at most this size with the fewest training errors.
+        max_leaf_nodes: Prunes to the tree of at most this size with the fewest training errors.
         class_weight: A factor for each class's rows, or "balanced".
         categorical: Names or positions of columns that hold categories although they are numbers.
         n_jobs: Threads; by default every core that the process may use.

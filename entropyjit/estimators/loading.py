@@ -12,7 +12,7 @@ _ESTIMATORS: dict[str, Any] = {cls.__name__: cls for cls in (C45Classifier, Entr
 
 
 def load(path: StrPath) -> Any:
-    """Read a file that `save` or `entropyjit train` wrote. It is checked, and nothing in it is run."""
+    """Read a file that `save` or `entropyjit train` wrote. Nothing in it is ever run."""
     saved = read_model(path)
     try:
         parameters = {name: from_json(value) for name, value in saved.parameters.items()}

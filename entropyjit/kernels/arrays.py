@@ -23,7 +23,7 @@ def record_type(**fields: type) -> np.dtype[Any]:
 
 
 def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
-    """The array if it has `length` items, or else a roomier one that starts with its first `used`."""
+    """The array if it has `length` items, or else a roomier one with its first `used`."""
     if length <= len(array):
         return array
     larger = np.empty((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)

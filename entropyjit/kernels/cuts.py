@@ -31,7 +31,7 @@ from entropyjit.kernels.entries import (
 )
 from entropyjit.kernels.entropy import LOG2_E, apply_xlogx, reaches, total_of
 from entropyjit.kernels.intrinsics import LANES, select, unsigned
-from entropyjit.kernels.jit import inline
+from entropyjit.kernels.jit import inline, routine
 
 _UNBLOCKED_LENGTH = 64
 _LONGEST_BLOCK = 256
@@ -105,7 +105,7 @@ def _apply_xlogx_padded(terms: Floats, length: int) -> None:
     apply_xlogx(terms[: (length + LANES - 1) & -LANES])
 
 
-@inline
+@routine
 def _cost_by_counting(column: SortedColumn, start: int, length: int, space: CutSpace) -> float:
     """Two classes of unit weight: the counts stay in registers and xlogx is a lookup."""
     table, entries = space.xlogx_table, column.entries
@@ -129,7 +129,7 @@ def _cost_by_counting(column: SortedColumn, start: int, length: int, space: CutS
     return lowest
 
 
-@inline
+@routine
 def _cost_by_weighing(
     column: SortedColumn, start: int, length: int, n_classes: int, space: CutSpace
 ) -> float:
@@ -192,7 +192,7 @@ def _divide(cuts: CutRange, n_classes: int) -> _Blocks:
     return _Blocks(cuts.first - 1, cuts.last, length, n_blocks, n_classes)
 
 
-@inline
+@routine
 def _weigh_blocks(column: SortedColumn, blocks: _Blocks, edges: Floats) -> None:
     """Fill in all edges from the first."""
     n_classes, n_edges = blocks.n_classes, blocks.n_blocks + 1
@@ -235,7 +235,7 @@ def _weigh_blocks(column: SortedColumn, blocks: _Blocks, edges: Floats) -> None:
         start = stop
 
 
-@inline
+@routine
 def _bound_blocks(blocks: _Blocks, space: CutSpace) -> int:
     """Fill `space.bounds`, and return the most promising block."""
     n_classes, n_blocks, n_edges = blocks.n_classes, blocks.n_blocks, blocks.n_blocks + 1
@@ -315,7 +315,7 @@ def best_cut(
         _weigh_blocks(column, blocks, space.edges)
         promising = _bound_blocks(blocks, space)
 
-    # The promising block goes first, to lower the ceiling. A scanned block's bound becomes its cost.
+    # The promising block goes first, to lower the ceiling. Scanning turns a bound into a cost.
     lowest, scanned = math.inf, -1
     for turn in range(-1, n_blocks):
         block = promising if turn < 0 else turn

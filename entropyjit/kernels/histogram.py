@@ -110,7 +110,7 @@ def _sweep(histogram: Floats, indices: Ints, weights: Floats) -> int:
     return count
 
 
-@inline
+@routine
 def _gather(
     node: Store, n_cells: int, space: HistogramSpace, indices: Ints, weights: Floats
 ) -> int:

@@ -1,4 +1,4 @@
-"""Machine operations that Numba has no spelling for. All are portable LLVM."""
+"""Machine operations that Numba has no spelling for. All work on any processor."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
 LANES = 16
+_SHUFFLE_BITS = 256
 
 intrinsic: Any = _intrinsic
 
@@ -118,25 +119,60 @@ def matching_lanes(_: Any, array: Any, start: Any, mask: Any, pattern: Any) -> A
     return types.int64(array, types.int64, array.dtype, array.dtype), generate
 
 
+def _permute(context: Any, builder: Any, words: Any, order: Any) -> Any:
+    _, _, features = context.codegen().magic_tuple()
+    if "+avx2" in features.split(","):
+        shape = ir.FunctionType(words.type, [words.type] * 2)
+        permute = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx2.permd")
+        return builder.call(permute, [words, order])
+    result = words
+    for lane in map(ir.IntType(32), range(words.type.count)):
+        word = builder.extract_element(words, builder.extract_element(order, lane))
+        result = builder.insert_element(result, word, lane)
+    return result
+
+
+def _compress(context: Any, builder: Any, items: Any, chosen: Any) -> Any:
+    """Move the chosen lanes to the front, by one shuffle whose order comes from a table.
+
+    LLVM's own `vector.compress` is slow without AVX-512, and in version 22 can misalign a store.
+    """
+    words = ir.VectorType(ir.IntType(32), _SHUFFLE_BITS // 32)
+    per_lane = words.count // items.type.count
+    orders = [
+        words(sorted(range(words.count), key=lambda word: not mask >> word // per_lane & 1))
+        for mask in range(1 << items.type.count)
+    ]
+    table = cgutils.global_constant(builder, "orders", ir.ArrayType(words, len(orders))(orders))
+    order = builder.load(builder.gep(table, [chosen.type(0), chosen]))
+    packed = _permute(context, builder, builder.bitcast(items, words), order)
+    return builder.bitcast(packed, items.type)
+
+
 @intrinsic
 def pack_lanes(
     _: Any, source: Any, start: Any, chosen: Any, low_bits: Any, target: Any, place: Any
 ) -> Any:
     """Copy the `chosen` of `source[start : start + LANES]` side by side to `target[place:]`.
 
-    Each item's lowest bit is replaced by its bit of `low_bits`. All `LANES` places are written.
+    Each item's lowest bit is replaced by its bit of `low_bits`. Up to `LANES` places are written.
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, vector = _lanes_at(context, builder, source, args[0], args[1])
-        flags = ir.VectorType(ir.IntType(1), LANES)
-        kept, low = (builder.bitcast(builder.trunc(a, ir.IntType(LANES)), flags) for a in args[2:4])
+        low = builder.bitcast(
+            builder.trunc(args[3], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES)
+        )
         cleared = builder.and_(builder.load(address, align=1), vector([-2] * LANES))
         items = builder.or_(cleared, builder.zext(low, vector))
-        name = f"llvm.experimental.vector.compress.v{LANES}{vector.element}"
-        shape = ir.FunctionType(vector, [vector, flags, vector])
-        compress = cgutils.get_or_insert_function(builder.module, shape, name)
-        packed = builder.call(compress, [items, kept, vector(ir.Undefined)])
-        builder.store(packed, _lanes_at(context, builder, target, args[4], args[5])[0], align=1)
+        destination, _ = _lanes_at(context, builder, target, args[4], args[5])
+        cursor = builder.bitcast(destination, vector.element.as_pointer())
+        width, word = _SHUFFLE_BITS // vector.element.width, args[2].type
+        for first in range(0, LANES, width):
+            lanes = ir.VectorType(ir.IntType(32), width)(list(range(first, first + width)))
+            bits = builder.and_(builder.lshr(args[2], word(first)), word((1 << width) - 1))
+            packed = _compress(context, builder, builder.shuffle_vector(items, items, lanes), bits)
+            builder.store(packed, builder.bitcast(cursor, packed.type.as_pointer()), align=1)
+            cursor = builder.gep(cursor, [builder.ctpop(bits)])
 
     return types.void(source, types.int64, types.int64, types.int64, target, types.int64), generate

@@ -38,7 +38,9 @@ def make_linkable(function: Callable[..., Any], options: dict[str, Any]) -> None
         cpu_target.options.parse_as_flags(flags, options | unwrapped)
         flags.no_compile = True
         library = _UnassembledLibrary(target.codegen(), function.__qualname__)
-        return compiler.compile_extra(typing, target, function, argument_types, None, flags, {}, library)
+        return compiler.compile_extra(
+            typing, target, function, argument_types, None, flags, {}, library
+        )
 
     class Template(AbstractTemplate):
         key = function

@@ -27,12 +27,13 @@ def _order_key(value: float) -> int:
 def number_values(values: Floats, table: Ints, distinct: Floats, codes: Ints) -> int:
     """Number the values by first appearance, and return how many; 0 if `distinct` is too short.
 
-    `table` is a zeroed hash table of keys and codes plus one, whose length is a power of two.
+    `table` is a zeroed hash table of keys and codes plus one, of a power of two up to 2**16 rows.
     """
     count, mask = 0, len(table) - 1
     for row in range(len(values)):
         key = _order_key(values[row])
-        place = unsigned((key ^ key >> 32) * _GOLDEN_RATIO >> 40 & mask)
+        mixed = (key + (key >> 32)) * _GOLDEN_RATIO
+        place = unsigned((mixed + (mixed >> 29)) * _GOLDEN_RATIO >> 48 & mask)
         while table[place, 0] != key or table[place, 1] == 0:
             if table[place, 1] != 0:
                 place = (place + unsigned(1)) & unsigned(mask)
@@ -132,7 +133,9 @@ def _cell(value: float, low: float, scale: float, n_cells: int) -> int:
 
 
 @kernel
-def find_buckets(values: Floats, limits: Floats, guide: Ints, buckets: Ints, maxima: Floats) -> None:
+def find_buckets(
+    values: Floats, limits: Floats, guide: Ints, buckets: Ints, maxima: Floats
+) -> None:
     """How many of the sorted `limits` lie below each value; one more than all of them for NaN.
 
     Also raises `maxima` to each bucket's largest value. `guide` is zeroed room for an even grid

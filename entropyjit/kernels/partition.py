@@ -13,7 +13,14 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints, Record
 from entropyjit.kernels.branching import LIGHTEST_FRAGMENT
 from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
-from entropyjit.kernels.intrinsics import LANES, matching_lanes, pack_lanes, popcount, prefetch, unsigned
+from entropyjit.kernels.intrinsics import (
+    LANES,
+    matching_lanes,
+    pack_lanes,
+    popcount,
+    prefetch,
+    unsigned,
+)
 from entropyjit.kernels.jit import inline, routine
 from entropyjit.kernels.state import EVERY_CHILD, Columns, SplitSpace, Store
 

@@ -35,7 +35,7 @@ class Rows(NamedTuple):
 
     addresses: Ints
     stride: int
-    count: int
+    n_rows: int
     first_lines: Ints  # addresses in the cache lines of the first block; none if not worth fetching
 
 
@@ -49,13 +49,15 @@ class Hops(NamedTuple):
 
 
 @inline
-def _descend_block(hops: Hops, rows: Rows, start: int, plain: bool, active: Ints, nodes: Ints) -> bool:
+def _descend_block(
+    hops: Hops, rows: Rows, start: int, plain: bool, active: Ints, nodes: Ints
+) -> bool:
     """A `plain` descent looks for no nulls or categories, and returns False if it met a null."""
     places, offsets, indices = active[0], active[1], active[2]
-    n_active = min(BLOCK_ROWS, rows.count - start)
+    n_active = min(BLOCK_ROWS, rows.n_rows - start)
     # Groups are always whole: past the active rows lie valid, if stale, ones.
     for i in range(BLOCK_ROWS):
-        places[i], indices[i] = min(start + i, rows.count - 1), 0
+        places[i], indices[i] = min(start + i, rows.n_rows - 1), 0
         offsets[i] = places[i] * rows.stride
 
     # The next block is fetched a little at a time, so that memory is never waited for.
@@ -98,12 +100,12 @@ def _descend_block(hops: Hops, rows: Rows, start: int, plain: bool, active: Ints
 def descend(hops: Hops, rows: Rows, active: Ints, nodes: Ints) -> bool:
     """Fill in each row's last node. Returns whether any is unsettled."""
     plain = not hops.has_categories
-    for start in range(0, rows.count, BLOCK_ROWS):
+    for start in range(0, rows.n_rows, BLOCK_ROWS):
         plain = plain and _descend_block(hops, rows, start, True, active, nodes)
         if not plain:
             _descend_block(hops, rows, start, False, active, nodes)
     signs = 0
-    for row in range(rows.count):
+    for row in range(rows.n_rows):
         signs |= nodes[row]
     return signs < 0
 
@@ -140,7 +142,7 @@ def _branch(paths: Paths, index: int, value: float) -> int:
             return _NO_CHILD
         value -= FIRST_CATEGORY
     if node.threshold == node.threshold:
-        return np.int32(value > node.threshold)
+        return 1 if value > node.threshold else 0
     low, high = node.first_category, node.last_category
     while low < high:
         middle = (low + high) >> 1

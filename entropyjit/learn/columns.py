@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from entropyjit.data.feature import Kind
 from entropyjit.data.training import TrainingColumn, TrainingSet
@@ -83,7 +84,7 @@ def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: In
     ordering.write_entries(values, keys, row_bits, labels, slot_shift, entries)
 
 
-def by_rows(columns: list[Ints], n_rows: int, dtype: type, workers: Workers) -> Ints:
+def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers) -> Ints:
     """Columns side by side, so that one row is one read."""
     matrix = np.empty((n_rows, len(columns)), dtype)
     step = max(1024, (1 << 18) // max(1, len(columns)))

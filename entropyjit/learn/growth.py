@@ -166,7 +166,7 @@ class Grower:
         n_rows, workers = self._shape.n_rows, self._workers
         root = np.array([(0, 0, n_rows, 0, unit_weights)], PENDING)
         totals = np.bincount(store.labels, None if unit_weights else store.weights)
-        growth = _new_growth(root, totals[np.newaxis])
+        growth = _new_growth(root, totals[np.newaxis].astype(np.float64))
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
             _KERNEL_BUDGET // self._n_columns,

@@ -60,7 +60,7 @@ def _relocate(values: Floats, thresholds: Floats) -> tuple[Floats, Ints, Ints, i
     """
     limits, places = np.unique(thresholds, return_inverse=True)
     null_bucket = len(limits) + 1
-    buckets = np.empty(len(values), _bucket_type(null_bucket))
+    buckets: Ints = np.empty(len(values), _bucket_type(null_bucket))
     maxima = np.full(null_bucket + 1, -np.inf)
     guide = np.zeros(min(_GUIDE_CELLS_PER_LIMIT * len(limits), len(values)), np.uint32)
     ordering.find_buckets(read_only(values), limits, guide, buckets, maxima)
@@ -102,7 +102,7 @@ def name_tests(
             only_nulls = nodes["above"][cuts] == NO_VALUE
             around = np.array([lower, np.where(only_nulls, lower, upper)], np.int64)
             exact = integer_midpoints(*integers[around])
-            thresholds = np.searchsorted(integers, exact, "right") - 1.0
+            thresholds = np.searchsorted(integers, exact, "right").astype(np.float64) - 1
         if relocate:
             values = column.floats() if feature in code_values else named
             thresholds, buckets, places, null_bucket = _relocate(values, thresholds)

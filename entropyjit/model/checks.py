@@ -74,7 +74,7 @@ def check_model(model: TreeModel) -> None:
     multiway = inner & np.array([f.kind is Kind.CATEGORY for f in model.features])[tree.feature]
     _require(np.isnan(tree.threshold) == (multiway | ~inner), "a test does not fit its feature")
     _require(tree.n_children[inner & ~multiway] == 2, "a threshold has more than two sides")
-    counts = np.diff(tree.category_start.astype(np.int64))
+    counts = np.subtract(tree.category_start[1:], tree.category_start[:-1], dtype=np.int64)
     _require(np.where(multiway, counts > 0, counts == 0), "a test does not fit its feature")
     _require(
         tree.category_start[[0, -1]] == [0, len(tree.category_code)], "a category is out of range"

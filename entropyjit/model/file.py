@@ -106,7 +106,9 @@ def _rebuild(arrays: dict[str, pa.Array], description: dict[str, Any]) -> SavedM
         values, kind = arrays[f"values_{index}"], Kind(item["kind"])
         categories = None if kind is Kind.NUMBER else values
         features.append(Feature(item["name"], kind, values.type, categories, bool(item["wide"])))
-    if any(arrays[name].type != kind or arrays[name].null_count for name, kind in _TREE_TYPES.items()):
+    if any(
+        arrays[name].type != kind or arrays[name].null_count for name, kind in _TREE_TYPES.items()
+    ):
         raise ValueError("an array is of the wrong type")
     flat = {name: np.array(arrays[name]) for name in _TREE_TYPES}
     flat["class_weights"] = flat["class_weights"].reshape(-1, len(arrays["classes"]))

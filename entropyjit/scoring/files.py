@@ -103,7 +103,10 @@ def predict_file(
 
     counts = [file.n_rows for file in files if file.n_rows is not None]
     n_rows, new_values = 0, Counter[str]()
-    with table_writer(destination, schema, coded=["prediction"]) as write, Workers(n_jobs) as workers:
+    with (
+        table_writer(destination, schema, coded=["prediction"]) as write,
+        Workers(n_jobs) as workers,
+    ):
         for rows, new in score_files(predictor, files, keep, finish, workers):
             write(rows)
             n_rows, new_values = n_rows + len(rows), new_values + new

@@ -16,7 +16,13 @@ from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.kernels import predict
 from entropyjit.kernels.arrays import Floats, Ints
-from entropyjit.kernels.predict import FIRST_CATEGORY, FLOAT_BYTES, NEW_CATEGORY, NULL_CATEGORY, Rows
+from entropyjit.kernels.predict import (
+    FIRST_CATEGORY,
+    FLOAT_BYTES,
+    NEW_CATEGORY,
+    NULL_CATEGORY,
+    Rows,
+)
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 
@@ -70,7 +76,7 @@ class Predictor:
                 encoder, self._all_plain = partial(_categories, feature=feature), False
             elif feature.wide or time_scale(feature.type) or index in cut_high:
                 nodes = np.flatnonzero(tree.feature == index)
-                cuts = [model.exact_threshold(node) for node in nodes]
+                cuts = [model.exact_threshold(node) for node in nodes.tolist()]
                 ranks = {cut: rank for rank, cut in enumerate(sorted(set(cuts)))}
                 thresholds[nodes] = [ranks[cut] for cut in cuts]
                 encoder, self._all_plain = encoding.ExactCuts(feature, list(ranks)), False
@@ -104,7 +110,10 @@ class Predictor:
 
     def score_columns(self, columns: list[Column], n_rows: int) -> Scores:
         """`columns` hold `features`."""
-        arrays = [np.ascontiguousarray(encode(c)) for encode, c in zip(self._encoders, columns, strict=True)]
+        arrays = [
+            np.ascontiguousarray(encode(c))
+            for encode, c in zip(self._encoders, columns, strict=True)
+        ]
         new_values: Counter[str] = Counter()
         for feature, array in zip(self.features, arrays, strict=True):
             if feature.categories is not None:
@@ -119,7 +128,7 @@ class Predictor:
 
     def _score(self, rows: Rows, new_values: Counter[str]) -> Scores:
         """The caller keeps the memory behind `rows` alive."""
-        nodes, unsettled = np.zeros(rows.count, np.intp), np.empty(0, np.int64)
+        nodes, unsettled = np.zeros(rows.n_rows, np.intp), np.empty(0, np.int64)
         active = np.empty((3, predict.BLOCK_ROWS), np.int64)
         if self._tested and predict.descend(self._hops, rows, active, nodes):
             unsettled = np.flatnonzero(nodes < 0)

@@ -1,0 +1,16 @@
+"""Run the command line, or a script, in a process of its own."""
+
+import os
+import subprocess
+import sys
+
+
+def python(*arguments, cwd=None, **environment):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, cwd=cwd, env=os.environ | environment, timeout=600
+    )
+
+
+def entropyjit(line, cwd, **environment):
+    return python("-m", "entropyjit", *line.split(), cwd=cwd, **environment)

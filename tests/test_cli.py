@@ -1,0 +1,87 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import entropyjit as ej
+from tests.commands import entropyjit, python
+from tests.trees import assert_identical, mixed_table
+
+TABLE = mixed_table()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    pq.write_table(TABLE, tmp_path / "t.parquet")
+    ej.C45Classifier().fit(TABLE, "label").save(tmp_path / "m")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("options", "model"),
+    [
+        ("", ej.EntropyTreeClassifier()),
+        ("--algorithm c45 --max-depth 3", ej.C45Classifier(max_depth=3)),
+    ],
+)
+def test_train_show_and_predict_equal_the_library(folder, options, model):
+    model.fit(TABLE.drop_columns("age"), "label")
+    trained = entropyjit(f"train t.parquet --target label -o m --ignore age {options}", folder)
+    assert f"{model.get_n_leaves()} leaves" in trained.stderr
+    assert_identical(ej.load(folder / "m"), model)
+    assert entropyjit("show m", folder).stdout == ej.export_text(model)
+    assert entropyjit("predict m t.parquet -o s.parquet --keep age --proba", folder).returncode == 0
+    scored = pq.read_table(folder / "s.parquet")
+    assert scored.column_names == ["age", "prediction", "proba_no", "proba_yes"]
+    assert scored["prediction"].to_pylist() == list(model.predict(TABLE))
+
+
+def test_new_values_are_counted(folder):
+    pq.write_table(
+        TABLE[:3].set_column(2, "colour", pa.array(["pink", "red", "pink"])), folder / "t.parquet"
+    )
+    result = entropyjit("predict m t.parquet -o s.csv", folder)
+    assert "'colour' has values that training never saw, in 2 row" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train t.parquet --target lable -o m", "Did you mean 'label'"),
+        ("train t.parquet --target label -o t.parquet", "also an input"),
+        ("train t.parquet -o m", "--target"),
+        ("predict m nothing.csv -o s.csv", "nothing.csv"),
+        ("predict m t.parquet -o m", "also an input"),
+        ("predict m t.parquet -o no/s.csv", "No such folder"),
+        ("show t.parquet", "not an entropyjit model"),
+    ],
+)
+def test_errors_are_one_line(folder, line, cause):
+    result = entropyjit(line, folder)
+    assert result.returncode > 0
+    assert result.stderr.startswith("error: ")
+    assert result.stderr.count("\n") == 1
+    assert cause in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "unwanted"),
+    [("--help", "numba"), ("show m", "numba"), ("predict m t.parquet -o s.csv", "sklearn")],
+)
+def test_commands_import_only_what_they_need(folder, line, unwanted):
+    result = python("-X", "importtime", "-m", "entropyjit", *line.split(), cwd=folder)
+    assert result.returncode == 0
+    assert f" {unwanted}\n" not in result.stderr
+
+
+def test_compiling_is_announced_once_and_a_damaged_cache_is_replaced(folder):
+    def compiles():
+        result = entropyjit(
+            "predict m t.parquet -o s.csv", folder, NUMBA_CACHE_DIR=str(folder / "cache")
+        )
+        assert result.returncode == 0
+        return result.stderr.count("Compiling")
+
+    assert (compiles(), compiles()) == (1, 0)
+    for path in (folder / "cache").rglob("*.nbc"):
+        path.write_bytes(path.read_bytes()[:-9])
+    assert (compiles(), compiles()) == (1, 0)

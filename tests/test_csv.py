@@ -1,0 +1,112 @@
+"""CSV files as people save them."""
+
+import gzip
+
+import pytest
+
+import entropyjit as ej
+from tests.trees import exact_tree
+
+ROWS = [(f"{i}.5", "Köln" if i % 2 else "NA", f"2027-01-{i % 28 + 1:02}") for i in range(40)]
+CLEAN = "price,city,day,label\n" + "".join(
+    f"{price},{city},{day},{'yes' if (i > 9) != (i % 2 == 0) or i % 28 > 24 else 'no'}\n"
+    for i, (price, city, day) in enumerate(ROWS)
+)
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
+def outcome(data):
+    model = exact_tree().fit(data, "label")
+    return ej.export_text(model), list(model.predict(data))
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (CLEAN.replace(",", ";"), "t.csv"),
+        (CLEAN.replace(",", "\t"), "t.tsv"),
+        ("\ufeff" + CLEAN.replace("\n", "\r\n"), "T.CSV"),
+        ("\n" + CLEAN.replace("no\n", "no\n\n,,,\n  \n"), "t.csv"),
+        (CLEAN.replace(",", " , "), "t.csv"),
+        (gzip.compress(CLEAN.encode(), mtime=0), "t.csv.gz"),
+    ],
+    ids=range(6),
+)
+def test_harmless_differences_give_the_clean_result(saved, content, name):
+    assert outcome(saved(content, name)) == outcome(saved(CLEAN, "clean.csv"))
+
+
+@pytest.mark.parametrize(
+    ("content", "option", "value"),
+    [
+        ("Sales report\n" + CLEAN, "skip_rows", 1),
+        ("Sales report,,,\n,,,\n" + CLEAN, "skip_rows", 1),
+        (EUROPEAN, "decimal", ","),
+        (CLEAN.encode("cp1252"), "encoding", "cp1252"),
+        (CLEAN.encode("utf-16"), "encoding", "utf-16"),
+    ],
+    ids=range(5),
+)
+def test_other_differences_name_the_option_that_settles_them(saved, content, option, value):
+    with pytest.raises(ej.InputError, match=option):
+        outcome(saved(content))
+    assert outcome(ej.source(saved(content), **{option: value})) == outcome(
+        saved(CLEAN, "clean.csv")
+    )
+
+
+def test_other_date_spellings_need_their_format(saved):
+    path = saved("day,label\n02/01/2027,a\n01/02/2027,b\n")
+    with pytest.raises(ej.InputError, match="date_format"):
+        outcome(path)
+    assert outcome(ej.source(path, date_format="%d/%m/%Y"))[0].startswith(
+        "day <= 2027-01-17 00:00:00: a"
+    )
+
+
+def test_codes_stay_text_and_the_model_decides_when_scoring(saved):
+    model = exact_tree().fit(saved("code,label\n001,a\n010,b\n100,c\n"), "label")
+    assert ej.export_text(model).startswith("code = 001: a")
+    assert list(model.predict(saved("code\n100\n"))) == ["c"]
+
+
+def test_letter_case_is_forgiven_when_scoring(saved):
+    model = exact_tree().fit(saved(CLEAN), "label")
+    assert list(model.predict(saved(CLEAN.upper(), "upper.csv"))) == outcome(saved(CLEAN))[1]
+
+
+@pytest.mark.parametrize("marker", ["?", "n/a", "NA", ""])
+def test_null_words_in_a_number_column_are_missing(saved, marker):
+    assert outcome(saved(f"x,label\n1,a\n{marker},b\n1,a\n"))[0].startswith("x is not null")
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 7", "0x10"])
+def test_a_stray_cell_in_a_number_column_is_an_error(saved, cell):
+    dirty = saved(CLEAN.replace("\n7.5,", f"\n{cell},"))
+    model = exact_tree().fit(saved(CLEAN, "clean.csv"), "label")
+    for call in (outcome, model.predict):
+        with pytest.raises(
+            ej.InputError, match=f"'price' holds numbers, but data row 8 of .* has '{cell}'"
+        ):
+            call(dirty)
+    assert exact_tree(categorical="price").fit(dirty, "label").get_n_leaves() == 40
+
+
+def test_large_integers_stay_exact(saved):
+    assert outcome(saved(f"id,label\n{2**53},a\n{2**53 + 1},b\n"))[1] == ["a", "b"]
+
+
+def test_values_that_differ_only_in_case_are_named(saved):
+    with pytest.raises(ej.InputError, match="'Yes', 'yes'"):
+        outcome(saved(CLEAN.replace("yes", "Yes", 1)))
+    with pytest.warns(UserWarning, match="'Köln', 'köln'"):
+        outcome(saved(CLEAN.replace("Köln", "köln", 1)))

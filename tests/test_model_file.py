@@ -1,0 +1,102 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import entropyjit as ej
+from entropyjit.model import file
+from tests.trees import assert_identical, exact_tree, mixed_table
+
+TABLE = mixed_table()
+
+
+@pytest.fixture
+def model():
+    return ej.C45Classifier(0.1, class_weight={"no": 2}, categorical=("colour",)).fit(
+        TABLE, "label"
+    )
+
+
+@pytest.fixture
+def path(model, tmp_path):
+    model.save(tmp_path / "tree.model")
+    return tmp_path / "tree.model"
+
+
+def test_a_model_comes_back_whole(model, path):
+    loaded = ej.load(path)
+    assert_identical(loaded, model)
+    assert type(loaded) is ej.C45Classifier
+    assert loaded.get_params() == model.get_params() | {"categorical": ["colour"]}
+    assert loaded.model_.features == model.model_.features
+    np.testing.assert_array_equal(loaded.predict_proba(TABLE), model.predict_proba(TABLE))
+
+
+def test_pyarrow_opens_the_file(model, path):
+    row = pa.ipc.open_file(path.read_bytes()).read_all().to_pylist()[0]
+    assert row["feature"] == list(model.tree_.feature)
+
+
+@pytest.mark.parametrize("depth", [0, 2500])
+def test_trees_of_any_depth(depth, tmp_path):
+    X, y = np.arange(depth + 1)[:, None], np.arange(depth + 1) % 2
+    model = exact_tree().fit(X, y)
+    model.save(tmp_path / "model")
+    for copy in (ej.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert copy.get_depth() == depth
+        np.testing.assert_array_equal(copy.predict(X), y)
+        assert len(ej.export_text(copy).splitlines()) == max(1, 2 * depth)
+
+
+def test_damage_is_always_noticed(path):
+    content, random = path.read_bytes(), np.random.default_rng(0)
+    flips = [
+        content[:i] + bytes([content[i] ^ 4]) + content[i + 1 :]
+        for i in random.integers(len(content), size=300)
+    ]
+    for damaged in [*flips, *(content[:i] for i in range(0, len(content), 97)), content + b"\0"]:
+        path.write_bytes(damaged)
+        with pytest.raises(ej.ModelFileError):
+            ej.load(path)
+
+
+@pytest.mark.parametrize(
+    ("array", "index", "value"),
+    [
+        ("first_child", 0, 0),
+        ("first_child", 0, 10**6),
+        ("n_children", 0, 99),
+        ("feature", 0, 3),
+        ("null_child", 0, 9),
+        ("threshold", -1, 0.0),
+        ("class_weights", 1, np.nan),
+        ("category_code", 0, 4),
+        ("category_child", 0, -1),
+        ("category_start", -1, 10**6),
+    ],
+)
+def test_an_unsound_tree_is_refused_despite_its_checksum(model, path, array, index, value):
+    changed = getattr(model.tree_, array).copy()
+    changed[index] = value
+    model.model_ = dataclasses.replace(
+        model.model_, tree=dataclasses.replace(model.tree_, **{array: changed})
+    )
+    model.save(path)
+    with pytest.raises(ej.ModelFileError, match="damaged or altered"):
+        ej.load(path)
+
+
+def test_a_later_version_asks_for_an_upgrade(model, path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr(file, "FORMAT_VERSION", 99)
+        model.save(path)
+    with pytest.raises(ej.ModelFileError, match=r"version 99.*Upgrade"):
+        ej.load(path)
+
+
+def test_a_pickle_is_not_a_model(model, path):
+    path.write_bytes(pickle.dumps(model))
+    with pytest.raises(ej.ModelFileError, match="not an entropyjit model"):
+        ej.load(path)

@@ -1,0 +1,55 @@
+"""Threads, forks and other ways of running the kernels."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import entropyjit as ej
+from tests.commands import python
+from tests.trees import mixed_table
+
+ROOT = Path(__file__).parent.parent
+
+FORK = """
+import multiprocessing
+import entropyjit as ej
+from tests.trees import mixed_table
+
+def leaves(_=None):
+    return ej.C45Classifier(n_jobs=2).fit(mixed_table(90_000), "label").get_n_leaves()
+
+expected = leaves()
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(pool.map(leaves, range(2)) == [expected] * 2)
+"""
+
+
+def test_several_threads_fit_and_predict_at_once():
+    table = mixed_table(90_000)
+    shared = ej.C45Classifier().fit(table, "label")
+
+    def work(turn):
+        return (shared if turn % 2 else ej.C45Classifier().fit(table, "label")).predict_proba(table)
+
+    with ThreadPoolExecutor(4) as pool:
+        for result in pool.map(work, range(8)):
+            np.testing.assert_array_equal(result, shared.predict_proba(table))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_after_use():
+    assert python("-c", FORK, cwd=ROOT).stdout == "True\n"
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"NUMBA_BOUNDSCHECK": "1"}, {"NUMBA_CPU_NAME": "generic"}],
+    ids=["with bounds checks", "without vector extensions"],
+)
+def test_the_kernels(setting):
+    files = ["tests/test_reference.py", "tests/test_kernels.py", "tests/test_engine.py"]
+    result = python("-m", "pytest", "-q", "-x", *files, cwd=ROOT, **setting)
+    assert result.returncode == 0, result.stdout
