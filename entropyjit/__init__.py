@@ -1,4 +1,4 @@
-"""Exact, fast entropy decision trees."""
+"""Exact, fast entropy decision trees and minimal-entropy discretization."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -9,8 +9,17 @@ if TYPE_CHECKING:
     from entropyjit.errors import ModelFileError as ModelFileError
     from entropyjit.estimators.classifiers import C45Classifier as C45Classifier
     from entropyjit.estimators.classifiers import EntropyTreeClassifier as EntropyTreeClassifier
+    from entropyjit.estimators.classifiers import ID3Classifier as ID3Classifier
+    from entropyjit.estimators.discretizer import MDLPDiscretizer as MDLPDiscretizer
     from entropyjit.estimators.loading import load as load
+    from entropyjit.learn.measures import entropy as entropy
+    from entropyjit.learn.measures import gain_ratio as gain_ratio
+    from entropyjit.learn.measures import information_gain as information_gain
+    from entropyjit.learn.measures import partition as partition
+    from entropyjit.learn.measures import rank_features as rank_features
     from entropyjit.scoring.files import predict_file as predict_file
+    from entropyjit.scoring.files import transform_file as transform_file
+    from entropyjit.views.bins import bin_table as bin_table
     from entropyjit.views.text import export_text as export_text
 
 __version__ = "0.1.0"
@@ -19,12 +28,21 @@ __version__ = "0.1.0"
 _MODULES = {
     "C45Classifier": "estimators.classifiers",
     "EntropyTreeClassifier": "estimators.classifiers",
+    "ID3Classifier": "estimators.classifiers",
     "InputError": "errors",
+    "MDLPDiscretizer": "estimators.discretizer",
     "ModelFileError": "errors",
+    "bin_table": "views.bins",
+    "entropy": "learn.measures",
     "export_text": "views.text",
+    "gain_ratio": "learn.measures",
+    "information_gain": "learn.measures",
     "load": "estimators.loading",
+    "partition": "learn.measures",
     "predict_file": "scoring.files",
+    "rank_features": "learn.measures",
     "source": "data.sources",
+    "transform_file": "scoring.files",
 }
 __all__ = list(_MODULES)
 

@@ -14,6 +14,11 @@ class ModelFileError(InputError):
     """A file is not a model that this release can trust."""
 
 
+def printable(text: str) -> str:
+    """With nothing in it that a terminal would act on."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def listed(values: Iterable[object]) -> str:
     shown = [repr(value) for value in values]
     if len(shown) > _MOST_LISTED:
@@ -24,5 +29,9 @@ def listed(values: Iterable[object]) -> str:
 def no_such_column(name: object, role: str, available: Sequence[str], remedy: str) -> InputError:
     by_folded = {other.casefold(): other for other in available}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
-    hint = f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"It has {listed(available)}."
-    return InputError(f"The table has no column {name!r} ({role}). {hint} {remedy}".rstrip())
+    hint = (
+        f"Did you mean {by_folded[nearest[0]]!r}?"
+        if nearest
+        else f"It has {listed(available)}. {remedy}"
+    )
+    return InputError(f"The table has no column {name!r} ({role}). {hint}".rstrip())

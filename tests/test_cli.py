@@ -20,6 +20,7 @@ def folder(tmp_path):
     ("options", "model"),
     [
         ("", ej.EntropyTreeClassifier()),
+        ("--algorithm id3", ej.ID3Classifier()),
         ("--algorithm c45 --max-depth 3", ej.C45Classifier(max_depth=3)),
     ],
 )
@@ -85,3 +86,21 @@ def test_compiling_is_announced_once_and_a_damaged_cache_is_replaced(folder):
     for path in (folder / "cache").rglob("*.nbc"):
         path.write_bytes(path.read_bytes()[:-9])
     assert (compiles(), compiles()) == (1, 0)
+
+
+def test_bins_are_printed_saved_and_applied(folder):
+    model = ej.MDLPDiscretizer("rmep", max_bins=2, encode="interval").fit(TABLE, "label")
+    options = "--method rmep --max-bins 2 --encode interval --save bins -o first.csv"
+    printed = entropyjit(f"discretize t.parquet --target label {options}", folder).stdout
+    assert printed == ej.export_text(model) == entropyjit("show bins", folder).stdout
+    assert entropyjit("discretize t.parquet --bins bins -o again.csv", folder).returncode == 0
+    written = (folder / "first.csv").read_text()
+    assert written == (folder / "again.csv").read_text()
+    assert model.transform(TABLE)[0, 1] in written.splitlines()[1]
+
+
+def test_rank(folder):
+    lines = entropyjit("rank t.parquet --target label", folder).stdout.splitlines()
+    best = ej.rank_features(TABLE, "label").to_pylist()[0]
+    assert lines[0].split() == ["feature", "gain", "gain_ratio", "values"]
+    assert lines[1].split()[:2] == [best["feature"], f"{best['gain']:.4f}"]

@@ -12,7 +12,7 @@ from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import read_only
 from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
 from entropyjit.kernels.entropy import apply_xlogx
-from entropyjit.learn.columns import sort_into_entries
+from entropyjit.learn.columns import EntryFormat, sort_into_entries
 from tests.trees import exact_tree, mixed_table
 
 # Neighbouring doubles share all the bits that the packed sort looks at.
@@ -32,7 +32,7 @@ def test_xlogx_is_as_precise_as_numpy():
 @given(columns | arrays(np.float64, 200, elements=near_one, fill=st.nothing()))
 def test_entries_are_a_stable_argsort(values):
     labels, entries = np.arange(len(values), dtype=np.uint8) % 2, np.empty(len(values), np.uint32)
-    sort_into_entries(read_only(values), labels, LABEL_SHIFT + 1, entries)
+    sort_into_entries(read_only(values), EntryFormat(np.uint32, LABEL_SHIFT + 1, labels), entries)
     order = np.argsort(values, kind="stable")
     ranks = np.unique(values, return_inverse=True)[1][order]
     np.testing.assert_array_equal(entries >> LABEL_SHIFT + 1, order)
@@ -51,7 +51,7 @@ def test_values_are_numbered_unless_too_many(values, room):
         np.testing.assert_array_equal(distinct[codes], values)
 
 
-@given(columns, st.lists(st.floats(allow_nan=False) | near_one, min_size=1), st.integers(1, 50))
+@given(columns, st.lists(st.floats(allow_nan=False) | near_one), st.integers(1, 50))
 def test_buckets_are_a_binary_search(values, limits, n_cells):
     limits, buckets = np.unique(limits), np.empty(len(values), np.uint16)
     maxima = np.full(len(limits) + 2, -np.inf)

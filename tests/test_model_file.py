@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import entropyjit as ej
-from entropyjit.model import file
+from entropyjit.model import container
 from tests.trees import assert_identical, exact_tree, mixed_table
 
 TABLE = mixed_table()
@@ -90,7 +90,7 @@ def test_an_unsound_tree_is_refused_despite_its_checksum(model, path, array, ind
 
 def test_a_later_version_asks_for_an_upgrade(model, path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(file, "FORMAT_VERSION", 99)
+        later.setattr(container, "FORMAT_VERSION", 99)
         model.save(path)
     with pytest.raises(ej.ModelFileError, match=r"version 99.*Upgrade"):
         ej.load(path)

@@ -50,6 +50,11 @@ def test_a_fork_after_use():
     ids=["with bounds checks", "without vector extensions"],
 )
 def test_the_kernels(setting):
-    files = ["tests/test_reference.py", "tests/test_kernels.py", "tests/test_engine.py"]
+    files = [
+        "tests/test_reference.py",
+        "tests/test_kernels.py",
+        "tests/test_engine.py",
+        "tests/test_discretizer.py",
+    ]
     result = python("-m", "pytest", "-q", "-x", *files, cwd=ROOT, **setting)
     assert result.returncode == 0, result.stdout

@@ -9,7 +9,9 @@ from tests.trees import exact_tree, mixed_table
 
 
 @pytest.mark.filterwarnings("default")
-@parametrize_with_checks([ej.C45Classifier(), ej.EntropyTreeClassifier()])
+@parametrize_with_checks(
+    [ej.C45Classifier(), ej.EntropyTreeClassifier(), ej.ID3Classifier(), ej.MDLPDiscretizer()]
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

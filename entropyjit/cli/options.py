@@ -5,13 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
+from entropyjit.files import refuse_overwriting
+
 
 def _csv_option(*names: str, help: str) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="CSV input", show_default=False)
 
 
 Data = Annotated[str, typer.Argument(help="A Parquet or CSV file, a folder, or a quoted glob.")]
-Model = Annotated[Path, typer.Argument(help="A file that train wrote.")]
+Model = Annotated[Path, typer.Argument(help="A file that train or discretize --save wrote.")]
 Target = Annotated[str, typer.Option(help="The column that holds the class.")]
 Ignore = Annotated[list[str] | None, typer.Option(help="A column that is no feature. Repeatable.")]
 Categorical = Annotated[
@@ -39,9 +41,16 @@ _READING = (
 )
 
 
-def source_of(context: typer.Context) -> Any:
-    """The command's data, with whichever reading options it was given."""
-    from entropyjit.data.sources import source
+def output(help: str) -> Any:
+    return typer.Option("--output", "-o", help=help)
+
+
+def source_of(context: typer.Context, outputs: list[Path | None]) -> Any:
+    """The command's data, with its reading options, once it is sure that no output replaces it."""
+    from entropyjit.data.sources import list_files, source
 
     options = {name: context.params[name] for name in _READING if context.params.get(name)}
-    return source(context.params["data"], **options)
+    data = source(context.params["data"], **options)
+    for path in filter(None, outputs):
+        refuse_overwriting(path, [file.path for file in list_files(data)])
+    return data

@@ -5,13 +5,14 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 
+from entropyjit.errors import printable
+
 Report = Callable[[int, int | None], None]
 
 
 def say(message: str) -> None:
-    """One line, with nothing in it that a terminal would act on."""
-    line = " ".join(message.splitlines())
-    print("".join(c if c.isprintable() else repr(c)[1:-1] for c in line), file=sys.stderr)
+    """Always one line."""
+    print(printable(" ".join(message.splitlines())), file=sys.stderr)
 
 
 @functools.cache

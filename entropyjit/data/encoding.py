@@ -1,14 +1,12 @@
 """Express a column to be scored in a model's terms, comparing by value whatever its type."""
 
-import math
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.data.cells import TextColumn
+from entropyjit.data.cells import typed_like
 from entropyjit.data.feature import Feature, Kind, is_binary, is_number, is_text, time_scale
 from entropyjit.data.table import Table
 from entropyjit.data.values import (
@@ -17,7 +15,6 @@ from entropyjit.data.values import (
     dictionary_of,
     positions_in,
     to_floats,
-    to_integers,
     value_type,
 )
 from entropyjit.errors import InputError, listed
@@ -41,22 +38,24 @@ def locate(
     return [visible[index] for index in wanted]
 
 
-def typed_like(column: Column | TextColumn, feature: Feature) -> Column:
-    return column.like(feature) if isinstance(column, TextColumn) else column
-
-
-def _is_all_null(column: Column) -> bool:
+def is_all_null(column: Column) -> bool:
     if isinstance(column, np.ndarray):
         return bool(np.isnan(column).all())
     return bool(column.null_count == len(column))
 
 
-def _mismatch(feature: Feature, found: pa.DataType) -> InputError:
+def mismatch(feature: Feature, found: pa.DataType) -> InputError:
     trained = "text" if is_text(feature.type) else feature.type
     return InputError(
         f"Column {feature.name!r} is of type {found}, but the model was trained on {trained}. "
         "Convert the column."
     )
+
+
+def _as_python_numbers(values: pa.Array, beside_floats: bool) -> list[Any]:
+    # The decimal 0.1 is meant to match the float 0.1, although they differ.
+    loosely = beside_floats and pa.types.is_decimal(values.type)
+    return (values.cast(pa.string()).cast(pa.float64()) if loosely else values).to_pylist()
 
 
 def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
@@ -69,14 +68,9 @@ def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
         return positions_in(values, categories)
     if all(is_number(kind) or kind == pa.bool_() for kind in kinds):
         # Python compares integers, floats and booleans exactly, which no one Arrow type does.
-        as_number = (
-            float
-            if any(map(pa.types.is_floating, kinds)) and any(map(pa.types.is_decimal, kinds))
-            else None
-        )
         keys = [
-            [as_number(v) if as_number and v is not None else v for v in a.to_pylist()]
-            for a in (values, categories)
+            _as_python_numbers(array, any(map(pa.types.is_floating, kinds)))
+            for array in (values, categories)
         ]
         places = {key: place for place, key in enumerate(keys[1])}
         return np.array([places.get(key, -1) for key in [*keys[0], None]], np.int32)
@@ -86,7 +80,7 @@ def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
         return positions_in(values.cast(finer), categories.cast(finer))
     if all(is_text(kind) or is_binary(kind) for kind in kinds):
         return positions_in(values.cast(pa.large_binary()), categories.cast(pa.large_binary()))
-    raise _mismatch(feature, values.type)
+    raise mismatch(feature, values.type)
 
 
 def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[np.bool_], Ints]:
@@ -94,7 +88,7 @@ def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[
     has none, and whether it is null. Then each row's index into that dictionary.
     """
     if pa.types.is_nested(value_type(column)):
-        raise _mismatch(feature, value_type(column))
+        raise mismatch(feature, value_type(column))
     dictionary, indices = dictionary_of(column)
     is_null = np.append(dictionary.is_null().to_numpy(zero_copy_only=False), True)
     return _positions_by_value(dictionary, feature), is_null, indices
@@ -113,49 +107,6 @@ def plain_numbers(column: Column, feature: Feature) -> Floats:
     found = value_type(column)
     if is_number(found) or found == pa.bool_():
         return to_floats(column)
-    if _is_all_null(column):
+    if is_all_null(column):
         return np.full(len(column), np.nan)
-    raise _mismatch(feature, found)
-
-
-class ExactCuts:
-    """Counts the cuts below each value, for columns that float64 cannot compare exactly."""
-
-    def __init__(self, feature: Feature, cuts: list[int | float]) -> None:
-        self._feature, self._cuts = feature, cuts
-        self._limits: dict[tuple[np.dtype[Any], Fraction], tuple[NDArray[Any], int]] = {}
-
-    def _limits_in(self, dtype: np.dtype[Any], ratio: Fraction) -> tuple[NDArray[Any], int]:
-        """Each cut rounded down into a type, less those that lie below all its values."""
-        if (dtype, ratio) not in self._limits:
-            if dtype.kind == "f":
-                limits = [
-                    math.nextafter(c, -math.inf) if float(c) > c else float(c) for c in self._cuts
-                ]
-            else:
-                bounds = np.iinfo(dtype)
-                scaled = (
-                    c if math.isinf(c) else math.floor(Fraction(c) * ratio) for c in self._cuts
-                )
-                limits = [min(limit, bounds.max) for limit in scaled if limit >= bounds.min]
-            self._limits[dtype, ratio] = np.array(limits, dtype), len(self._cuts) - len(limits)
-        return self._limits[dtype, ratio]
-
-    def __call__(self, column: Column) -> Floats:
-        found = value_type(column)
-        trained, given = time_scale(self._feature.type), time_scale(found)
-        if _is_all_null(column):
-            return np.full(len(column), np.nan)
-        if (trained and trained[0]) != (given and given[0]):
-            raise _mismatch(self._feature, found)
-        if given or pa.types.is_integer(found):
-            values, missing = to_integers(column)
-        else:
-            values = plain_numbers(column, self._feature)
-            missing = np.isnan(values)
-        ratio = Fraction(trained[1], given[1]) if trained and given else Fraction(1)
-        limits, n_below_all = self._limits_in(values.dtype, ratio)
-        counts = np.add(np.searchsorted(limits, values), n_below_all, dtype=np.float64)
-        if missing is not None:
-            counts[missing] = np.nan
-        return counts
+    raise mismatch(feature, found)

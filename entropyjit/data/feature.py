@@ -1,9 +1,14 @@
 """What a model remembers about one of its input columns."""
 
 import enum
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 # Up to here, integers and the midpoints between them are all exact in float64.
 LARGEST_EXACT_INTEGER = 2**52
@@ -16,6 +21,8 @@ class Kind(enum.StrEnum):
     NUMBER = "number"  # also dates, times and durations, as counts of their unit
     CATEGORY = "category"
     ORDERED = "ordered"  # categories that are tested by their position
+    BINNED = "binned"  # numbers whose bins are the categories
+    PASSED = "passed"  # not read: a discretizer hands it on as it is
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,38 @@ class Feature:
     type: pa.DataType
     categories: pa.Array | None = None
     wide: bool = False  # holds integers that float64 cannot, so its thresholds are integers
+    cuts: tuple[int | float, ...] = ()  # between its bins
+    walls: bool = False  # whether a cut belongs to the bin above it, not the one below
+
+    @property
+    def multiway(self) -> bool:
+        return self.kind in (Kind.CATEGORY, Kind.BINNED)
+
+    @property
+    def n_categories(self) -> int | None:
+        if self.kind is Kind.BINNED:
+            return len(self.cuts) + 1
+        return None if self.categories is None else len(self.categories)
+
+    @property
+    def cut_type(self) -> pa.DataType:
+        if not self.wide:
+            return pa.float64()
+        return pa.uint64() if self.type == pa.uint64() else pa.int64()
+
+    def as_times(self, counts: Sequence[int | float]) -> pa.Array:
+        """Counts of a temporal column's unit, rounded down."""
+        return pa.array([math.floor(count) for count in counts], count_type(self.type)).view(
+            self.type
+        )
+
+    def typed_cuts(self) -> NDArray[Any]:
+        cuts = (
+            self.as_times(self.cuts)
+            if time_scale(self.type)
+            else pa.array(self.cuts, self.cut_type)
+        )
+        return np.array(cuts)
 
 
 def is_text(arrow_type: pa.DataType) -> bool:
@@ -39,6 +78,14 @@ def is_binary(arrow_type: pa.DataType) -> bool:
 def is_number(arrow_type: pa.DataType) -> bool:
     tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
     return any(test(arrow_type) for test in tests)
+
+
+def is_quantity(arrow_type: pa.DataType) -> bool:
+    return is_number(arrow_type) or time_scale(arrow_type) is not None
+
+
+def count_type(temporal_type: pa.DataType) -> pa.DataType:
+    return pa.int32() if temporal_type.bit_width == 32 else pa.int64()
 
 
 def time_scale(arrow_type: pa.DataType) -> tuple[str, int] | None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.data.cells import TextColumn, case_twins
+from entropyjit.data.cells import case_twins, inferred
 from entropyjit.data.feature import is_binary, is_number, is_text
 from entropyjit.data.table import Table
 from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, value_type
@@ -37,8 +37,7 @@ def _label_column(table: Table, y: Any) -> Column:
             "fit requires y to be passed, but the target y is None. Give labels or a column's name."
         )
     if isinstance(y, str):
-        fetched = table.fetch(table.index(y, "the target"))
-        return fetched.infer(categorical=True) if isinstance(fetched, TextColumn) else fetched
+        return inferred(table.fetch(table.index(y, "the target")), categorical=True)
     is_arrow = hasattr(y, "__arrow_c_stream__") or isinstance(y, pa.Array)
     if not is_arrow and not isinstance(y, list | tuple) and not hasattr(y, "dtype"):
         y = np.asarray(y)

@@ -47,8 +47,7 @@ class Table:
     def index(self, name: str, role: str) -> int:
         index = self.find(name)
         if index is None:
-            lone_line = self.from_csv and len(self.names) == 1
-            raise no_such_column(name, role, self.names, LAYOUT_REMEDY if lone_line else "")
+            raise no_such_column(name, role, self.names, LAYOUT_REMEDY if self.from_csv else "")
         return index
 
     def visible(self) -> list[int]:

@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.cells import TextColumn, case_twins
+from entropyjit.data.cells import case_twins, inferred
 from entropyjit.data.feature import (
-    LARGEST_EXACT_INTEGER,
     Feature,
     Kind,
     is_binary,
-    is_number,
+    is_quantity,
     is_text,
     time_scale,
 )
@@ -24,6 +23,7 @@ from entropyjit.data.table import Table
 from entropyjit.data.values import (
     MISSING_CODE,
     Column,
+    is_wide,
     keep_rows,
     to_codes,
     to_floats,
@@ -35,6 +35,19 @@ from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.workers import Workers
 
 MOST_ROWS = 2**31 - 1
+_FIRST_LOOK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table for fitting."""
+
+    sample_weight: Any = None
+    class_weight: Mapping[Any, float] | str | None = None
+    categorical: Any = None
+    few_values: int = 0  # numbers of at most this many values are categories
+    only_numbers: bool = False  # other columns are passed over
+    only: Any = None  # the columns to read, which must hold numbers
 
 
 @dataclass(frozen=True)
@@ -47,8 +60,7 @@ class TrainingColumn:
 
     @property
     def n_codes(self) -> int | None:
-        named = self.feature.categories if self.integers is None else self.integers
-        return None if named is None else len(named)
+        return self.feature.n_categories if self.integers is None else len(self.integers)
 
     def floats(self) -> Floats:
         """Made on demand, so that a fit never holds a second copy of the table."""
@@ -68,7 +80,7 @@ def _numeric_column(name: str, column: Column) -> TrainingColumn:
     arrow_type = value_type(column)
     if (pa.types.is_integer(arrow_type) or time_scale(arrow_type)) and arrow_type.bit_width == 64:
         integers, missing = to_integers(column)
-        if max(int(integers.max()), -int(integers.min())) > LARGEST_EXACT_INTEGER:
+        if is_wide(integers):
             known = slice(None) if missing is None else ~missing
             codes = np.full(len(integers), MISSING_CODE, np.int32)
             distinct, codes[known] = np.unique(integers[known], return_inverse=True)
@@ -78,57 +90,62 @@ def _numeric_column(name: str, column: Column) -> TrainingColumn:
     return TrainingColumn(Feature(name, Kind.NUMBER, arrow_type), column)
 
 
-def _training_column(name: str, column: Column, categorical: bool) -> TrainingColumn:
-    arrow_type = value_type(column)
-    numeric = is_number(arrow_type) or time_scale(arrow_type) is not None
-    if not (numeric or is_text(arrow_type) or is_binary(arrow_type) or arrow_type == pa.bool_()):
-        raise InputError(
-            f"Column {name!r} is of type {arrow_type}, which cannot be a feature. Drop it, or "
-            f"leave it out with source(path, ignore=[{name!r}]) (--ignore)."
-        )
+def _holds_numbers(column: Column) -> bool:
     is_dictionary = not isinstance(column, np.ndarray) and pa.types.is_dictionary(column.type)
-    if numeric and not categorical and not is_dictionary:
-        return _numeric_column(name, column)
-    ordered = is_dictionary and column.type.ordered and not categorical  # type: ignore[union-attr]
+    return is_quantity(value_type(column)) and not is_dictionary
+
+
+def _category_column(name: str, column: Column, ordered: bool = False) -> TrainingColumn:
     categories, codes = to_codes(column, keep_order=ordered)
     kind = Kind.ORDERED if ordered else Kind.CATEGORY
     return TrainingColumn(Feature(name, kind, categories.type, categories), codes)
 
 
-def _categorical_indices(table: Table, features: list[int], categorical: Any) -> set[int]:
-    if categorical is None:
-        return set()
-    chosen: list[Any] = (
-        [categorical] if isinstance(categorical, str | numbers.Integral) else list(categorical)
-    )
+def _if_few_values(name: str, column: Column, most: int) -> TrainingColumn | None:
+    for rows in (_FIRST_LOOK_ROWS, len(column)):
+        typed = _category_column(name, column[:rows])
+        if (typed.n_codes or 0) > most:
+            return None
+    return typed
+
+
+def _training_column(
+    name: str, column: Column, categorical: bool, few_values: int
+) -> TrainingColumn:
+    arrow_type = value_type(column)
+    numeric = is_quantity(arrow_type)
+    if not (numeric or is_text(arrow_type) or is_binary(arrow_type) or arrow_type == pa.bool_()):
+        raise InputError(
+            f"Column {name!r} is of type {arrow_type}, which cannot be a feature. Drop it, or "
+            f"leave it out with source(path, ignore=[{name!r}]) (--ignore)."
+        )
+    if _holds_numbers(column) and not categorical:
+        few = _if_few_values(name, column, few_values) if few_values else None
+        return few or _numeric_column(name, column)
+    ordered = getattr(getattr(column, "type", None), "ordered", False)
+    return _category_column(name, column, ordered and not categorical)
+
+
+def _chosen_indices(table: Table, features: list[int], names: Any, parameter: str) -> set[int]:
+    """From names, positions among the features, or a mask."""
+    chosen: list[Any] = [names] if isinstance(names, str | numbers.Integral) else list(names)
     if all(isinstance(item, bool | np.bool_) for item in chosen) and len(chosen) == len(features):
         chosen = list(np.flatnonzero(chosen))
     indices = set()
     for item in chosen:
+        is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
         if isinstance(item, str):
-            indices.add(table.index(item, "named in categorical"))
-        elif (
-            isinstance(item, int | np.integer)
-            and not isinstance(item, bool)
-            and 0 <= item < len(features)
-        ):
+            indices.add(table.index(item, f"named in {parameter}"))
+        elif is_position and 0 <= item < len(features):
             indices.add(features[item])
         else:
             raise InputError(
-                f"categorical takes column names, or positions below {len(features)}, not {item!r}."
+                f"{parameter} takes column names, or positions below {len(features)}, not {item!r}."
             )
     return indices
 
 
-def read_training_set(
-    table: Table,
-    y: Any,
-    workers: Workers,
-    *,
-    sample_weight: Any = None,
-    class_weight: Mapping[Any, float] | str | None = None,
-    categorical: Any = None,
-) -> TrainingSet:
+def _feature_indices(table: Table, y: Any) -> list[int]:
     target = table.index(y, "the target") if isinstance(y, str) else None
     features = [index for index in table.visible() if index != target]
     shape = (table.n_rows, len(features))
@@ -139,25 +156,44 @@ def read_training_set(
         )
     if table.n_rows > MOST_ROWS:
         raise InputError(f"A fit takes at most {MOST_ROWS:,} rows. Fit on a sample.")
-    declared = _categorical_indices(table, features, categorical)
-    labels = read_labels(table, y, sample_weight, class_weight)
+    return features
 
-    def read(index: int) -> tuple[TrainingColumn, list[str]]:
-        fetched = table.fetch(index)
-        column = fetched.infer(index in declared) if isinstance(fetched, TextColumn) else fetched
+
+def _warn_of_case_twins(feature: Feature) -> None:
+    if feature.categories is not None and (twins := case_twins(feature.categories)):
+        warnings.warn(
+            f"Column {feature.name!r} holds {listed(twins)}, which differ only in case or "
+            "spacing, and count as different values. Spell them alike if they are one.",
+            stacklevel=2,
+        )
+
+
+def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
+    features = _feature_indices(table, y)
+    categorical = () if reading.categorical is None else reading.categorical
+    declared = _chosen_indices(table, features, categorical, "categorical")
+    chosen = (
+        None if reading.only is None else _chosen_indices(table, features, reading.only, "columns")
+    )
+    labels = read_labels(table, y, reading.sample_weight, reading.class_weight)
+
+    def read(index: int) -> TrainingColumn:
+        name = table.names[index]
+        passed = TrainingColumn(Feature(name, Kind.PASSED, pa.null()), np.empty(0))
+        if chosen is not None and index not in chosen:
+            return passed
+        column = inferred(table.fetch(index), index in declared)
+        if chosen is not None and not _holds_numbers(column):
+            raise InputError(
+                f"Column {name!r} holds {value_type(column)}; only numbers can be cut."
+            )
+        if reading.only_numbers and not _holds_numbers(column):
+            return passed
         if labels.kept is not None:
             column = keep_rows(column, labels.kept)
-        typed = _training_column(table.names[index], column, index in declared)
-        was_typed_by_hand = isinstance(fetched, TextColumn) and typed.feature.categories is not None
-        return typed, case_twins(typed.feature.categories) if was_typed_by_hand else []
+        return _training_column(name, column, index in declared, reading.few_values)
 
-    columns = []
-    for column, twins in workers.map(read, features):
-        columns.append(column)
-        if twins:
-            warnings.warn(
-                f"Column {column.feature.name!r} holds {listed(twins)}, which differ only in "
-                "letter case and count as different values. Spell them alike if they are one.",
-                stacklevel=2,
-            )
+    columns = workers.map(read, features)
+    for column in columns if table.from_csv else ():
+        _warn_of_case_twins(column.feature)
     return TrainingSet(columns, labels, table.named)

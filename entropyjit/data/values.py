@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from entropyjit.data.feature import is_binary, is_text
+from entropyjit.data.feature import LARGEST_EXACT_INTEGER, count_type, is_binary, is_text
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
 
@@ -56,7 +56,7 @@ def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
     column = _decoded(column)
     if not pa.types.is_temporal(column.type):
         return column
-    return column.cast(pa.int32() if column.type.bit_width == 32 else pa.int64())
+    return column.cast(count_type(column.type))
 
 
 def to_floats(column: Column) -> Floats:
@@ -82,6 +82,19 @@ def to_integers(column: Column) -> tuple[Ints, NDArray[np.bool_] | None]:
             missing, column = column.is_null().to_numpy(), column.fill_null(0)
         column = column.to_numpy()
     return np.asarray(column, np.uint64 if column.dtype == np.uint64 else np.int64), missing
+
+
+def fits_float(column: Column) -> bool:
+    """Whether float64 holds the column exactly."""
+    arrow_type = value_type(column)
+    if pa.types.is_integer(arrow_type) and arrow_type.bit_width == 64:
+        return not is_wide(to_integers(column)[0])
+    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_null)
+    return any(test(arrow_type) for test in tests)
+
+
+def is_wide(integers: Ints) -> bool:
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) > LARGEST_EXACT_INTEGER
 
 
 def comparable(values: pa.Array) -> pa.Array:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from entropyjit.errors import InputError
-from entropyjit.estimators.base import TreeClassifier
 from entropyjit.estimators.parameters import choice, leaf_weight, limit
+from entropyjit.estimators.tree import TreeClassifier
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.state import Rules
 from entropyjit.learn.tree import Settings
 
@@ -69,6 +70,42 @@ class C45Classifier(TreeClassifier):
             raise_subtrees=choice("subtree_raising", self.subtree_raising, (True, False)),
             relocate=True,
         )
+
+
+class ID3Classifier(TreeClassifier):
+    """Quinlan's ID3: a branch per value of the column with the highest gain, and no pruning.
+
+    Numeric columns of more than ten values are first cut by MDLP. Null is one more value.
+
+    Args:
+        max_depth: The most tests on a path, or None for no limit.
+        class_weight: A factor for each class's rows, or "balanced".
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+    """
+
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        categorical: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.max_depth = max_depth
+        self.class_weight = class_weight
+        self.categorical = categorical
+        self.n_jobs = n_jobs
+
+    def _settings(self) -> Settings:
+        rules = Rules(
+            gain_ratio=False,
+            fractional=False,
+            strict_leaves=True,
+            min_leaf=2 * WEIGHT_TOLERANCE,  # any weight that is not taken for zero
+            max_depth=limit("max_depth", self.max_depth, 0),
+        )
+        return Settings(rules, all_categories=True)
 
 
 class EntropyTreeClassifier(TreeClassifier):

@@ -3,12 +3,16 @@
 from typing import Any
 
 from entropyjit.errors import ModelFileError
-from entropyjit.estimators.classifiers import C45Classifier, EntropyTreeClassifier
+from entropyjit.estimators.classifiers import C45Classifier, EntropyTreeClassifier, ID3Classifier
+from entropyjit.estimators.discretizer import MDLPDiscretizer
 from entropyjit.estimators.parameters import from_json
 from entropyjit.files import StrPath
 from entropyjit.model.file import read_model
 
-_ESTIMATORS: dict[str, Any] = {cls.__name__: cls for cls in (C45Classifier, EntropyTreeClassifier)}
+_ESTIMATORS: dict[str, Any] = {
+    cls.__name__: cls
+    for cls in (C45Classifier, EntropyTreeClassifier, ID3Classifier, MDLPDiscretizer)
+}
 
 
 def load(path: StrPath) -> Any:

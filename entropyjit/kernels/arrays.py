@@ -29,3 +29,10 @@ def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
     larger = np.empty((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
+
+
+def groups_of(keys: Ints) -> dict[int, Ints]:
+    """The positions of each key."""
+    order = np.argsort(keys, kind="stable")
+    distinct, starts = np.unique(keys[order], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))

@@ -25,7 +25,7 @@ from entropyjit.kernels.jit import inline
 from entropyjit.kernels.state import EVERY_CHILD, Rules
 
 # As a null child: no null came by, so the heaviest child will take them.
-UNDECIDED = -2
+UNDECIDED = -3
 NO_HOST = -1
 
 _SIDE_SHARE = 0.1

@@ -86,7 +86,7 @@ def admissible_cuts(column: SortedColumn, stop: int, head_start: float, least: f
         weight += weight_at(column, first)
         first += 1
     last, weight = stop, 0.0
-    while last > 0 and not reaches(weight, least):
+    while last > 0 and (last == stop or not reaches(weight, least)):
         last -= 1
         weight += weight_at(column, last)
     return CutRange(max(first, 1), last)

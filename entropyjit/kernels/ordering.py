@@ -142,12 +142,12 @@ def find_buckets(
     over the limits, which leaves each search only those of one cell.
     """
     n_cells, last = len(guide), len(limits) - 1
-    low, scale = limits[0], n_cells / (limits[last] - limits[0])
+    low, scale = (limits[0], n_cells / (limits[last] - limits[0])) if last >= 0 else (0.0, 0.0)
     for i in range(len(limits)):
         guide[_cell(limits[i], low, scale, n_cells)] += 1
-    n_before, first_step = 0, 1
+    n_before, first_step = 0, min(1, len(limits))
     for cell in range(n_cells):
-        while 2 * first_step <= guide[cell]:
+        while 0 < 2 * first_step <= guide[cell]:
             first_step *= 2
         guide[cell], n_before = n_before, n_before + guide[cell]
     # The searches of a batch advance in step, so that none waits for its loads.

@@ -17,7 +17,7 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 from entropyjit.kernels.intrinsics import load_float, prefetch, select, unsigned
 from entropyjit.kernels.jit import inline, kernel
-from entropyjit.kernels.state import EVERY_CHILD, LEAF
+from entropyjit.kernels.state import EVERY_CHILD, LEAF, NO_CHILD
 
 # Categorical columns arrive as these numbers, and categorical hops have NaN for a threshold.
 NULL_CATEGORY, NEW_CATEGORY, FIRST_CATEGORY = 0, 1, 2
@@ -122,7 +122,6 @@ FORK = record_type(
     share=np.float64,  # of the parent's weight
 )
 PATH = record_type(node=np.int64, weight=np.float64)
-_NO_CHILD = -2
 
 
 class Paths(NamedTuple):
@@ -139,7 +138,7 @@ def _branch(paths: Paths, index: int, value: float) -> int:
         return node.null_child
     if node.categorical:
         if value == NEW_CATEGORY:
-            return _NO_CHILD
+            return NO_CHILD
         value -= FIRST_CATEGORY
     if node.threshold == node.threshold:
         return 1 if value > node.threshold else 0
@@ -151,7 +150,7 @@ def _branch(paths: Paths, index: int, value: float) -> int:
         else:
             high = middle
     found = low < node.last_category and paths.category_code[low] == value
-    return paths.category_child[low] if found else _NO_CHILD
+    return paths.category_child[low] if found else NO_CHILD
 
 
 @kernel
@@ -166,7 +165,7 @@ def follow_all_paths(
         while size > 0:
             size -= 1
             index, weight = stack[size].node, stack[size].weight
-            node, branch = paths.nodes[index], _NO_CHILD
+            node, branch = paths.nodes[index], NO_CHILD
             while node.feature != LEAF:
                 branch = _branch(
                     paths, index, load_float(rows.addresses[node.feature], row * rows.stride)

@@ -20,6 +20,8 @@ from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 LEAF = -1
 # As a null child: nulls go down every branch, in proportion to its weight.
 EVERY_CHILD = -1
+# As a branch: the row stops here, and takes this node's class weights.
+NO_CHILD = -2
 # As the upper neighbour of a cut: the test only asks whether the value is null.
 NO_VALUE = -1
 

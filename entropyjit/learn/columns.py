@@ -2,11 +2,12 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from entropyjit.data.feature import Kind
+from entropyjit.data.labels import Labels
 from entropyjit.data.training import TrainingColumn, TrainingSet
 from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import Floats, Ints, read_only
@@ -19,6 +20,22 @@ _MOST_CELLS = 8192
 _LEAST_ROWS_PER_CELL = 4
 # C4.5 leaves a column with this many values per row out of its mean gain.
 _MANY_VALUES_PER_ROW = 0.3
+
+
+@dataclass(frozen=True)
+class EntryFormat:
+    dtype: np.dtype
+    slot_shift: int
+    labels: Ints  # as bytes where they fit, to keep the sort's random reads in the cache
+
+    @classmethod
+    def of(cls, labels: Labels) -> Self:
+        label_bits = (len(labels.classes) - 1).bit_length()
+        slot_shift = LABEL_SHIFT + label_bits
+        dtype = np.dtype(np.uint32 if len(labels.codes) << slot_shift <= 1 << 32 else np.int64)
+        return cls(
+            dtype, slot_shift, labels.codes.astype(np.uint8 if label_bits <= 8 else np.uint16)
+        )
 
 
 @dataclass(frozen=True)
@@ -73,7 +90,7 @@ def _find_codes(values: Floats, most_codes: int) -> _Coded | None:
     return _Coded(codes, ordered[~np.isnan(ordered)], np.isnan(ordered[-1]))
 
 
-def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: Ints) -> None:
+def sort_into_entries(values: Floats, layout: EntryFormat, entries: Ints) -> None:
     row_bits = (len(values) - 1).bit_length()
     keys = np.empty(len(values), np.int64)
     ordering.pack_keys(values, row_bits, keys)
@@ -81,7 +98,7 @@ def sort_into_entries(values: Floats, labels: Ints, slot_shift: int, entries: In
     long_runs = np.empty((len(values) // ordering.LONGEST_INSERTION_SORT, 2), np.int64)
     for start, stop in long_runs[: ordering.settle_ties(values, row_bits, keys, long_runs)]:
         keys[start:stop].sort()
-    ordering.write_entries(values, keys, row_bits, labels, slot_shift, entries)
+    ordering.write_entries(values, keys, row_bits, layout.labels, layout.slot_shift, entries)
 
 
 def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers) -> Ints:
@@ -100,7 +117,7 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
 
 def _many_valued(data: TrainingSet, total_weight: float) -> list[bool]:
     many = [
-        column.feature.kind is Kind.CATEGORY
+        column.feature.multiway
         and _MANY_VALUES_PER_ROW * total_weight - (column.n_codes or 0) <= 1e-6
         for column in data.columns
     ]
@@ -109,15 +126,11 @@ def _many_valued(data: TrainingSet, total_weight: float) -> list[bool]:
 
 def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     n_rows, n_features = len(data.labels.codes), len(data.columns)
-    label_bits = (len(data.labels.classes) - 1).bit_length()
-    slot_shift = LABEL_SHIFT + label_bits
-    entry_type = np.uint32 if n_rows << slot_shift <= 1 << 32 else np.int64
-    labels = data.labels.codes.astype(np.uint32)
-    # Bytes, where they do, keep the sort's random reads of the labels in the cache.
-    small_labels = labels.astype(np.uint8) if label_bits <= 8 else labels
+    layout = EntryFormat.of(data.labels)
+    label_bits = layout.slot_shift - LABEL_SHIFT
     most_codes = (min(_MOST_CELLS, n_rows // _LEAST_ROWS_PER_CELL) >> label_bits) - 1
     # Rows that no column takes are never touched, so they take no memory.
-    entries, places = np.empty((n_features, n_rows), entry_type), itertools.count()
+    entries, places = np.empty((n_features, n_rows), layout.dtype), itertools.count()
 
     def hold(column: TrainingColumn) -> _Coded | _Listed:
         if column.n_codes is not None and column.n_codes <= most_codes:
@@ -127,7 +140,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
         if coded:
             return coded
         place = next(places)
-        sort_into_entries(values, small_labels, slot_shift, entries[place])
+        sort_into_entries(values, layout, entries[place])
         return _Listed(place, bool(entries[place, -1] & NULL))
 
     held = workers.map(hold, data.columns)
@@ -141,7 +154,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     traits = [
         (
             feature,
-            data.columns[feature].feature.kind is Kind.CATEGORY,
+            data.columns[feature].feature.multiway,
             many_valued[feature],
         )
         for feature in order
@@ -150,9 +163,14 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
         traits=np.array(traits, COLUMN),
         codes=by_rows([form.codes for form in coded.values()], n_rows, np.uint16, workers),
         code_offsets=np.cumsum([0, *(len(form.values) + 1 for form in coded.values())]),
-        slot_shift=slot_shift,
+        slot_shift=layout.slot_shift,
     )
-    store = Store(entries[: len(listed)], np.arange(n_rows, dtype=np.uint32), labels, weights)
+    store = Store(
+        entries[: len(listed)],
+        np.arange(n_rows, dtype=np.uint32),
+        data.labels.codes.astype(np.uint32),
+        weights,
+    )
     shape = Shape(
         n_rows=n_rows,
         n_classes=len(data.labels.classes),

@@ -4,15 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entropyjit.data.feature import Kind
+from entropyjit.data.cutting import bucket_type, find_buckets
 from entropyjit.data.training import TrainingColumn
-from entropyjit.kernels import ordering
-from entropyjit.kernels.arrays import Floats, Ints, read_only
+from entropyjit.kernels.arrays import Floats, Ints, groups_of
 from entropyjit.kernels.state import LEAF, NO_VALUE
 from entropyjit.learn.draft import Draft, parents_of_members
 from entropyjit.workers import Workers
-
-_GUIDE_CELLS_PER_LIMIT = 16
 
 
 @dataclass(frozen=True)
@@ -38,16 +35,6 @@ def integer_midpoints(lower: Ints, upper: Ints) -> Ints:
     return np.asarray((lower >> 1) + (upper >> 1) + (lower & upper & 1))
 
 
-def _bucket_type(null_bucket: int) -> type:
-    return np.uint16 if null_bucket < 1 << 16 else np.uint32
-
-
-def _groups(keys: Ints) -> dict[int, Ints]:
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
-
-
 def _name_categories(draft: Draft, members: Ints, column: TrainingColumn, is_coded: bool) -> None:
     if not is_coded:
         draft.members["value"][members] = column.values[draft.members["value"][members]]
@@ -59,12 +46,8 @@ def _relocate(values: Floats, thresholds: Floats) -> tuple[Floats, Ints, Ints, i
     Also returns the rows' buckets, each threshold's last left bucket, and the bucket of nulls.
     """
     limits, places = np.unique(thresholds, return_inverse=True)
-    null_bucket = len(limits) + 1
-    buckets: Ints = np.empty(len(values), _bucket_type(null_bucket))
-    maxima = np.full(null_bucket + 1, -np.inf)
-    guide = np.zeros(min(_GUIDE_CELLS_PER_LIMIT * len(limits), len(values)), np.uint32)
-    ordering.find_buckets(read_only(values), limits, guide, buckets, maxima)
-    return np.maximum.accumulate(maxima)[places], buckets, places, null_bucket
+    buckets, maxima = find_buckets(values, limits)
+    return np.maximum.accumulate(maxima)[places], buckets, places, len(limits) + 1
 
 
 def name_tests(
@@ -80,17 +63,17 @@ def name_tests(
     """
     nodes = draft.nodes
     nodes["threshold"], nodes["exact_threshold"] = np.nan, 0
-    tests = _groups(nodes["feature"])
-    members = _groups(nodes["feature"][parents_of_members(draft)])
+    tests = groups_of(nodes["feature"])
+    members = groups_of(nodes["feature"][parents_of_members(draft)])
 
     def name(feature: int) -> Bucketed | None:
         column, cuts = columns[feature], tests[feature]
-        if column.feature.kind is Kind.CATEGORY:
+        if column.feature.multiway:
             _name_categories(draft, members[feature], column, feature in code_values)
             if not relocate:
                 return None
             null_bucket = column.n_codes or 0
-            buckets = np.minimum(column.values.astype(_bucket_type(null_bucket)), null_bucket)
+            buckets = np.minimum(column.values.astype(bucket_type(null_bucket)), null_bucket)
             return Bucketed(feature, buckets, null_bucket, cuts[:0], cuts[:0])
 
         named = code_values[feature] if feature in code_values else column.floats()

@@ -6,8 +6,9 @@ import numpy as np
 
 from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Floats
-from entropyjit.kernels.state import Rules
+from entropyjit.kernels.state import NO_CHILD, Rules
 from entropyjit.learn import pruning
+from entropyjit.learn.binning import as_categories
 from entropyjit.learn.columns import prepare
 from entropyjit.learn.draft import Draft, compact, to_tree
 from entropyjit.learn.growth import Grower
@@ -25,6 +26,7 @@ class Settings:
     raise_subtrees: bool = False  # needs `relocate`, fractional nulls and a branch per value
     relocate: bool = False  # thresholds are training values, not midpoints
     max_leaves: int | None = None
+    all_categories: bool = False  # ID3: numbers are binned first, and null is a value like any
 
 
 def _grow(data: TrainingSet, rules: Rules, workers: Workers) -> tuple[Draft, dict[int, Floats]]:
@@ -35,6 +37,8 @@ def _grow(data: TrainingSet, rules: Rules, workers: Workers) -> tuple[Draft, dic
 
 
 def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeModel:
+    if settings.all_categories:
+        data = as_categories(data, workers)
     draft, code_values = _grow(data, settings.rules, workers)
     confidence = None if settings.confidence is None else pruning.confidence_of(settings.confidence)
     if settings.collapse:
@@ -51,5 +55,7 @@ def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeM
     tested = name_tests(draft, data.columns, code_values, settings.relocate, workers)
     if confidence and settings.raise_subtrees and tested:
         draft = compact(prune_and_raise(draft, tested, data.labels, confidence, workers))
+    if settings.all_categories:
+        draft.nodes["null_child"][~draft.nodes["nulls_seen"]] = NO_CHILD
     features = tuple(column.feature for column in data.columns)
-    return TreeModel(to_tree(draft), features, data.labels.classes, data.labels.target, data.named)
+    return TreeModel(features, data.labels.classes, data.labels.target, data.named, to_tree(draft))

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.data.feature import Feature
-from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.model.base import Model
+from entropyjit.model.information import entropy_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,8 @@ class Tree:
         exact_threshold: The threshold of a column whose integers float64 cannot hold.
         first_child: Children are adjacent; 0 at a leaf.
         n_children: 0 at a leaf.
-        null_child: The branch that takes nulls, or -1 if they go down all in proportion.
+        null_child: The branch that takes nulls; -1 if they go down all in proportion, and -2 if
+            they stop here.
         nulls_seen: Whether training sent nulls to `null_child`. If not, it is the heaviest branch.
         class_weights: The training weight of each class.
         category_start: Node i's categories are `category_start[i] : category_start[i + 1]` of the
@@ -79,10 +80,7 @@ class Tree:
 
     def importances(self, n_features: int) -> Floats:
         """Each feature's share of the information that all tests gain."""
-        logs = np.log2(
-            self.probabilities, where=self.probabilities > 0, out=np.zeros_like(self.probabilities)
-        )
-        information = -(self.class_weights * logs).sum(axis=1)
+        information = self.weight * entropy_of(self.class_weights)
         below = np.bincount(self.parent[1:], information[1:], self.node_count)
         inner = self.feature >= 0
         gains = np.bincount(
@@ -92,14 +90,10 @@ class Tree:
 
 
 @dataclass(frozen=True, eq=False)
-class TreeModel:
-    """A tree with all that is needed to apply it to a table."""
+class TreeModel(Model):
+    described = "a classifier"
 
     tree: Tree
-    features: tuple[Feature, ...]
-    classes: pa.Array
-    target: str | None  # its name, if it was a column
-    named: bool  # whether the features' names came with the data
 
     def exact_threshold(self, node: int) -> int | float:
         """A numeric test's threshold, in the unit of its column."""
@@ -108,13 +102,3 @@ class TreeModel:
             return float(threshold)
         exact = int(self.tree.exact_threshold[node])
         return exact % 2**64 if feature.type == pa.uint64() else exact
-
-
-def fitted_model(estimator: object) -> TreeModel:
-    model = getattr(estimator, "model_", estimator)
-    if not isinstance(model, TreeModel):
-        raise InputError(
-            f"Expected a fitted entropyjit classifier, but got {type(estimator).__name__}. "
-            "Call fit first."
-        )
-    return model

@@ -13,6 +13,7 @@ from entropyjit.kernels.predict import (
     Hops,
     Paths,
 )
+from entropyjit.kernels.state import EVERY_CHILD
 from entropyjit.model.tree import Tree
 
 # A categorical test gets a hop per category while all such tests together stay within this.
@@ -69,7 +70,9 @@ def lay_out_hops(tree: Tree, paths: Paths, n_categories: Ints) -> Hops:
     target[0], stays[0], is_null[0] = 0, False, False
 
     is_end = stays | (counts[target] == 0)
-    unsettled = np.where(stays, is_null, is_end & (tree.feature[target] >= 0))
+    unsettled = np.where(
+        stays, is_null & (branch == EVERY_CHILD), is_end & (tree.feature[target] >= 0)
+    )
     # An end tests its source's column again, so its answer is known, and leads back to itself.
     own_answer = np.where(is_null & ~from_category, NULL_ANSWER, 0)
     table = np.empty(len(source), HOP)

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.data import encoding
-from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature, time_scale
+from entropyjit.data.cutting import Cutter, needs_integers
+from entropyjit.data.feature import Feature, Kind
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.kernels import predict
-from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.arrays import Floats, Ints, groups_of
 from entropyjit.kernels.predict import (
     FIRST_CATEGORY,
     FLOAT_BYTES,
@@ -50,6 +51,10 @@ def _categories(column: Column, feature: Feature) -> Floats:
     return numbers.take(indices)
 
 
+def _counted(cutter: Cutter, numbers: Floats, column: Column) -> Floats:
+    return numbers.take(cutter.counts(column))
+
+
 def _rows(addresses: Ints, stride: int, count: int, streams: Ints) -> Rows:
     """`streams` are the starts of the runs of memory that hold the columns."""
     if count <= predict.BLOCK_ROWS or not 0 < len(streams) * stride <= _MOST_BYTES_AHEAD:
@@ -67,22 +72,34 @@ class Predictor:
 
         thresholds = tree.threshold.copy()
         self._encoders: list[Callable[[Column], Floats]] = []
-        huge = np.isfinite(thresholds) & (np.abs(thresholds) > LARGEST_EXACT_INTEGER)
-        cut_high = set(tree.feature[huge].tolist())
         self._all_plain = True
+        tests = groups_of(tree.feature)
         for index, feature in zip(self._tested, self.features, strict=True):
             encoder: Callable[[Column], Floats] = partial(encoding.plain_numbers, feature=feature)
-            if feature.categories is not None:
+            nodes = tests[index]
+            if feature.kind is Kind.BINNED:
+                numbers = np.append(
+                    np.arange(len(feature.cuts) + 1.0) + FIRST_CATEGORY, NULL_CATEGORY
+                )
+                encoder, self._all_plain = (
+                    partial(_counted, Cutter(feature, feature.cuts), numbers),
+                    False,
+                )
+            elif feature.categories is not None:
                 encoder, self._all_plain = partial(_categories, feature=feature), False
-            elif feature.wide or time_scale(feature.type) or index in cut_high:
-                nodes = np.flatnonzero(tree.feature == index)
+            elif needs_integers(feature, thresholds[nodes]):
+                # Values and thresholds are both replaced by their rank among the thresholds.
                 cuts = [model.exact_threshold(node) for node in nodes.tolist()]
                 ranks = {cut: rank for rank, cut in enumerate(sorted(set(cuts)))}
                 thresholds[nodes] = [ranks[cut] for cut in cuts]
-                encoder, self._all_plain = encoding.ExactCuts(feature, list(ranks)), False
+                numbers = np.append(np.arange(len(ranks) + 1.0), np.nan)
+                encoder, self._all_plain = (
+                    partial(_counted, Cutter(feature, list(ranks)), numbers),
+                    False,
+                )
             self._encoders.append(encoder)
 
-        sizes = [-1 if f.categories is None else len(f.categories) for f in model.features]
+        sizes = [-1 if f.n_categories is None else f.n_categories for f in model.features]
         n_categories = np.array([*sizes, -1])[tree.feature]
         columns = np.where(tree.feature < 0, -1, np.searchsorted(self._tested, tree.feature))
         self._paths = lay_out_paths(tree, columns, thresholds, n_categories)

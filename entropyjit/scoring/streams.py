@@ -1,16 +1,19 @@
-"""Score files batch by batch, reading and scoring at once, in bounded memory."""
+"""Work through files batch by batch, reading and computing at once, in bounded memory."""
 
 import collections
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import pyarrow as pa
 
-from entropyjit.data.encoding import typed_like
+from entropyjit.data.cells import typed_like
+from entropyjit.data.feature import Feature
 from entropyjit.data.reading import Batch, OpenFile
+from entropyjit.data.table import Table
+from entropyjit.data.values import Column
 from entropyjit.errors import InputError
-from entropyjit.scoring.predictor import Predictor, Scores
 from entropyjit.workers import Task, Workers
 
 Result = TypeVar("Result")
@@ -19,41 +22,54 @@ Result = TypeVar("Result")
 _BATCHES_PER_READ = 3
 
 
-def kept_names(file: OpenFile, keep: Sequence[str]) -> list[str]:
-    return [file.header.names[file.header.index(name, "to keep")] for name in keep]
+@dataclass(frozen=True)
+class Pass(Generic[Result]):
+    """`work` takes a batch's columns for `features`, its kept columns and its number of rows."""
+
+    features: Sequence[Feature]
+    locate: Callable[[Table], list[int]]
+    keep: Sequence[str]
+    batch_rows: int
+    work: Callable[[list[Column], list[pa.ChunkedArray], int], Result]
 
 
-def _needed_names(
-    predictor: Predictor, file: OpenFile, keep: Sequence[str]
-) -> tuple[list[str], list[str]]:
+def _kept_names(file: OpenFile, keep: Sequence[str]) -> list[str]:
+    role = f"to keep, in {str(file.path)!r}"
+    return [file.header.names[file.header.index(name, role)] for name in keep]
+
+
+def kept_fields(files: list[OpenFile], keep: Sequence[str]) -> list[pa.Field]:
+    """In types that hold the values of every file."""
+    types = [[file.schema.field(name).type for name in _kept_names(file, keep)] for file in files]
+    schemas = [pa.schema(zip(keep, own, strict=True)) for own in types]
     try:
-        return [file.header.names[i] for i in predictor.locate(file.header)], kept_names(file, keep)
+        return list(pa.unify_schemas(schemas, promote_options="permissive"))
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InputError(f"The files disagree on a column ({error}). Take them apart.") from error
+
+
+def _located_names(job: Pass[Result], file: OpenFile) -> list[str]:
+    try:
+        return [file.header.names[index] for index in job.locate(file.header)]
     except InputError as error:
         raise InputError(f"{str(file.path)!r}: {error}") from None
 
 
-def score_files(
-    predictor: Predictor,
-    files: list[OpenFile],
-    keep: Sequence[str],
-    finish: Callable[[list[pa.ChunkedArray], Scores], Result],
-    workers: Workers,
-) -> Iterator[Result]:
-    """`finish` takes each batch's kept columns and scores; its results come in input order."""
+def run_pass(job: Pass[Result], files: list[OpenFile], workers: Workers) -> Iterator[Result]:
+    """The results come in input order. Every file's columns are checked before any is read."""
 
-    def score(batch: Batch, tested: list[str], kept: list[str]) -> Result:
+    def work(batch: Batch, located: list[str], kept: list[str]) -> Result:
         table = batch.as_table()
-        fetched = (table.fetch(table.index(name, "the model needs it")) for name in tested)
-        columns = [typed_like(c, f) for c, f in zip(fetched, predictor.features, strict=True)]
-        scores = predictor.score_columns(columns, table.n_rows)
-        return finish([batch.rows.column(name) for name in kept], scores)
+        fetched = (table.fetch(table.index(name, "the model needs it")) for name in located)
+        columns = [typed_like(c, f) for c, f in zip(fetched, job.features, strict=True)]
+        return job.work(columns, [batch.rows.column(name) for name in kept], table.n_rows)
 
-    needs = [_needed_names(predictor, file, keep) for file in files]
+    needs = [(_located_names(job, file), _kept_names(file, job.keep)) for file in files]
     waiting: collections.deque[Task[Result]] = collections.deque()
-    for file, (tested, kept) in zip(files, needs, strict=True):
-        names = list(dict.fromkeys(tested + kept))
-        for batch in file.batches(names, kept, _BATCHES_PER_READ * predictor.batch_rows):
-            waiting.append(workers.start(partial(score, batch, tested, kept)))
+    for file, (located, kept) in zip(files, needs, strict=True):
+        names = list(dict.fromkeys(located + kept))
+        for batch in file.batches(names, kept, _BATCHES_PER_READ * job.batch_rows):
+            waiting.append(workers.start(partial(work, batch, located, kept)))
             while waiting and (waiting[0].done or len(waiting) > workers.count):
                 yield waiting.popleft().result()
     while waiting:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from entropyjit.data.encoding import typed_like
+from entropyjit.data.cells import typed_like
 from entropyjit.data.reading import is_path, open_files
 from entropyjit.data.sources import as_source
 from entropyjit.data.table import Table, as_table
+from entropyjit.data.values import Column
 from entropyjit.scoring.predictor import Predictor, Scores
-from entropyjit.scoring.streams import score_files
+from entropyjit.scoring.streams import Pass, run_pass
 from entropyjit.workers import Workers
 
 Extract = Callable[[Scores], NDArray[Any]]
@@ -70,7 +71,15 @@ def score_input(
     """`extract` turns a batch's scores into its rows of the result."""
     if not is_path(data):
         return _score_table(predictor, as_table(data), extract, n_jobs)
+
+    def work(columns: list[Column], _: object, n_rows: int) -> NDArray[Any]:
+        return extract(predictor.score_columns(columns, n_rows))
+
     with Workers(n_jobs) as workers:
         files = open_files(as_source(data), n_jobs)
-        parts = score_files(predictor, files, (), lambda _, scores: extract(scores), workers)
+        parts = run_pass(
+            Pass(predictor.features, predictor.locate, (), predictor.batch_rows, work),
+            files,
+            workers,
+        )
         return np.concatenate([extract(predictor.no_scores()), *parts])

@@ -1,13 +1,10 @@
 """What a node's test asks of the rows that take one of its branches."""
 
-import json
 import math
 from dataclasses import dataclass
 
-import numpy as np
-import pyarrow as pa
-
-from entropyjit.data.feature import Feature, Kind, time_scale
+from entropyjit.data.feature import Feature
+from entropyjit.data.spelling import show_text, show_threshold, show_value
 from entropyjit.model.tree import TreeModel
 
 
@@ -17,7 +14,7 @@ class Condition:
 
     feature: Feature
     takes_nulls: bool  # as learned from nulls in training
-    categories: tuple[int, ...] | None = None  # positions among the feature's
+    categories: tuple[int, ...] | None = None  # positions among the feature's, or its bins
     above: int | float | None = None
     at_most: int | float | None = None
 
@@ -27,7 +24,7 @@ def conditions_of(model: TreeModel, node: int) -> list[Condition]:
     tree = model.tree
     feature = model.features[tree.feature[node]]
     null_child = int(tree.null_child[node]) if tree.nulls_seen[node] else None
-    if feature.kind is Kind.CATEGORY:
+    if feature.multiway:
         groups: list[list[int]] = [[] for _ in range(tree.n_children[node])]
         own = slice(*tree.category_start[node : node + 2])
         for code, child in zip(
@@ -44,65 +41,28 @@ def conditions_of(model: TreeModel, node: int) -> list[Condition]:
     ]
 
 
-def show_text(text: str) -> str:
-    """Quoted where it could be misread, and with nothing that a terminal would act on."""
-    plain = text.isprintable() and text == text.strip() and not set(text) & set('",:{}')
-    if plain and text not in ("", "null"):
-        return text
-    quoted = json.dumps(text, ensure_ascii=False)
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in quoted)
-
-
-def show_value(value: pa.Scalar) -> str:
-    if pa.types.is_duration(value.type):
-        return f"{value.value} {value.type.unit}"
-    if pa.types.is_temporal(value.type):
-        return str(value.cast(pa.string()))
-    item = value.as_py()
-    if isinstance(item, str):
-        return show_text(item)
-    return repr(item).removesuffix(".0") if isinstance(item, float) else str(item)
-
-
-def _shortest(threshold: float, float_type: type) -> str:
-    """Few digits, without moving the threshold further than its column can tell."""
-    if float_type is np.float64:
-        rounded = float(f"{threshold:.15g}")
-        # Halving and adding leaves noise in the last digit.
-        return repr(
-            rounded
-            if abs(rounded - threshold) <= math.ulp(threshold) and len(repr(rounded)) < 14
-            else threshold
+def _show_range(feature: Feature, above: int | float | None, at_most: int | float | None) -> str:
+    name = show_text(feature.name)
+    if at_most is None:
+        return (
+            f"{name} is not null" if above is None else f"{name} > {show_threshold(feature, above)}"
         )
-    narrow = float_type(threshold)
-    return str(np.nextafter(narrow, float_type(-np.inf)) if float(narrow) > threshold else narrow)
-
-
-def show_threshold(feature: Feature, threshold: int | float) -> str:
-    """In the column's own type: for whole values, the last one on the lower side."""
-    if feature.categories is not None:
-        return show_value(feature.categories[math.floor(threshold)])
-    if time_scale(feature.type):
-        counts = pa.int32() if feature.type.bit_width == 32 else pa.int64()
-        return show_value(pa.array([math.floor(threshold)], counts).view(feature.type)[0])
-    if isinstance(threshold, int):
-        return str(threshold)
-    float_type = {pa.float32(): np.float32, pa.float16(): np.float16}.get(feature.type, np.float64)
-    return _shortest(threshold, float_type).removesuffix(".0")
+    lower = "" if above is None else f"{show_threshold(feature, above)} < "
+    return f"{lower}{name} <= {show_threshold(feature, at_most)}"
 
 
 def show_condition(condition: Condition) -> str:
     feature, name = condition.feature, show_text(condition.feature.name)
     if condition.categories == ():
         return f"{name} is null"
-    if condition.categories is not None:
-        assert feature.categories is not None
-        values = [show_value(feature.categories[code]) for code in condition.categories]
-        test = f"= {values[0]}" if len(values) == 1 else f"in {{{', '.join(values)}}}"
-    elif condition.at_most is not None:
-        test = f"<= {show_threshold(feature, condition.at_most)}"
-    elif condition.above is not None:
-        test = f"> {show_threshold(feature, condition.above)}"
+    if condition.categories is None:
+        test = _show_range(feature, condition.above, condition.at_most)
+    elif feature.categories is None:
+        edges = [None, *feature.cuts, None]
+        test = " or ".join(
+            _show_range(feature, *edges[code : code + 2]) for code in condition.categories
+        )
     else:
-        return f"{name} is not null"
-    return f"{name} {test} or null" if condition.takes_nulls else f"{name} {test}"
+        values = [show_value(feature.categories[code]) for code in condition.categories]
+        test = f"{name} = {values[0]}" if len(values) == 1 else f"{name} in {{{', '.join(values)}}}"
+    return f"{test} or null" if condition.takes_nulls else test

@@ -1,10 +1,15 @@
-"""The tree as indented text."""
+"""A model as text."""
 
 from typing import Any
 
+from entropyjit.data.spelling import show_value
 from entropyjit.errors import InputError
-from entropyjit.model.tree import fitted_model
-from entropyjit.views.conditions import conditions_of, show_condition, show_value
+from entropyjit.model.base import Model, fitted_model
+from entropyjit.model.bins import BinsModel
+from entropyjit.model.tree import TreeModel
+from entropyjit.views.bins import bin_table
+from entropyjit.views.columns import show_table
+from entropyjit.views.conditions import conditions_of, show_condition
 
 _INDENT = "|   "
 
@@ -17,12 +22,14 @@ def export_text(model: Any, max_depth: int | None = None) -> str:
     """A line per branch. Leaves end with their class, training weight and, if any, errors.
 
     Args:
-        model: A fitted classifier.
+        model: A fitted classifier, or a discretizer, which gives its `bin_table`.
         max_depth: Branches at this depth are shown as leaves, followed by "...".
     """
     if max_depth is not None and max_depth < 0:
         raise InputError(f"max_depth must be 0 or more, not {max_depth}.")
-    fitted = fitted_model(model)
+    if isinstance(fitted_model(model, Model), BinsModel):
+        return show_table(bin_table(model))
+    fitted = fitted_model(model, TreeModel)
     tree, classes = fitted.tree, [show_value(label) for label in fitted.classes]
     lines, stack = [], [(0, 0, "")]
     while stack:

@@ -1,0 +1,68 @@
+"""Values, thresholds and intervals as text, each in its column's own type."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.feature import Feature, time_scale
+from entropyjit.errors import printable
+
+_NARROW_FLOATS: dict[pa.DataType, Any] = {pa.float32(): np.float32, pa.float16(): np.float16}
+
+
+def show_text(text: str) -> str:
+    """Quoted where it could be misread, and with nothing that a terminal would act on."""
+    plain = text.isprintable() and text == text.strip() and not set(text) & set('",:{}')
+    if plain and text not in ("", "null"):
+        return text
+    return printable(json.dumps(text, ensure_ascii=False))
+
+
+def show_value(value: pa.Scalar) -> str:
+    if pa.types.is_duration(value.type):
+        return f"{value.value} {value.type.unit}"
+    if pa.types.is_temporal(value.type):
+        return str(value.cast(pa.string()))
+    item = value.as_py()
+    if isinstance(item, str):
+        return show_text(item)
+    return repr(item).removesuffix(".0") if isinstance(item, float) else str(item)
+
+
+def _tidied(threshold: float) -> float:
+    """Without the noise that halving and adding leaves in a midpoint's last digit."""
+    rounded = float(f"{threshold:.12g}")
+    return rounded if abs(rounded - threshold) <= math.ulp(threshold) else threshold
+
+
+def show_threshold(feature: Feature, threshold: int | float, tidy: bool = True) -> str:
+    """Where the column's type has no such value, the last one on the lower side."""
+    if feature.categories is not None:
+        return show_value(feature.categories[math.floor(threshold)])
+    if time_scale(feature.type):
+        return show_value(feature.as_times([threshold])[0])
+    if isinstance(threshold, int):
+        return str(threshold)
+    if feature.type not in _NARROW_FLOATS:
+        return repr(_tidied(threshold) if tidy else threshold).removesuffix(".0")
+    narrow = _NARROW_FLOATS[feature.type](threshold)
+    last = np.nextafter(narrow, type(narrow)(-np.inf)) if float(narrow) > threshold else narrow
+    return str(last).removesuffix(".0")
+
+
+def interval_labels(feature: Feature) -> list[str]:
+    """One for each bin, and all distinct."""
+    # A label stands beside its values, so tidying may not move a round value across its cut.
+    edges = [
+        show_threshold(feature, cut, not feature.walls and _tidied(cut) <= cut)
+        for cut in feature.cuts
+    ]
+    if len(set(edges)) < len(edges):
+        edges = [show_threshold(feature, cut, tidy=False) for cut in feature.cuts]
+    opening, closing = "[)" if feature.walls else "(]"
+    lowers = ["(-inf", *(opening + edge for edge in edges)]
+    uppers = [*(edge + closing for edge in edges), "inf)"]
+    return [f"{lower}, {upper}" for lower, upper in zip(lowers, uppers, strict=True)]

@@ -1,0 +1,105 @@
+"""The discretizer."""
+
+import numbers
+from typing import Any, Literal
+
+import pyarrow as pa
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from entropyjit.data.feature import Kind
+from entropyjit.data.reading import load_table
+from entropyjit.data.training import Reading
+from entropyjit.errors import InputError
+from entropyjit.estimators.base import Estimator, Learner
+from entropyjit.estimators.parameters import choice, limit
+from entropyjit.learn.binning import BinSettings, learn_bins
+from entropyjit.model.bins import BinsModel
+from entropyjit.scoring.transforming import to_array, to_table
+
+
+class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsModel]):
+    """Cuts numeric columns where the class changes, until a cut no longer pays for itself.
+
+    Args:
+        method: "fayyad-irani" cuts at midpoints, as Weka does, and a bin holds `x <= cut`. "rmep"
+            is recursive minimal entropy partitioning, and a bin holds `x < cut`.
+        max_bins: The most bins per column, made by the cuts that gain most; None for no limit.
+        min_bin_size: The least weight of a bin, or if below 1 its least share of the table.
+        columns: Names or positions of the columns to cut; by default all numbers and times. The
+            others pass through.
+        encode: "ordinal" numbers the bins from 0; "interval" labels them, such as "(1.5, 4]".
+        n_jobs: Threads; by default every core that the process may use.
+
+    Attributes:
+        cut_points_: Each cut column's sorted cuts, by its name.
+    """
+
+    def __init__(
+        self,
+        method: Literal["fayyad-irani", "rmep"] = "fayyad-irani",
+        *,
+        max_bins: int | None = None,
+        min_bin_size: float = 0,
+        columns: Any = None,
+        encode: Literal["ordinal", "interval"] = "ordinal",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.max_bins = max_bins
+        self.min_bin_size = min_bin_size
+        self.columns = columns
+        self.encode = encode
+        self.n_jobs = n_jobs
+
+    def _plan(self, sample_weight: Any) -> tuple[Reading, Learner[BinsModel]]:
+        choice("encode", self.encode, ("ordinal", "interval"))
+        if not isinstance(self.min_bin_size, numbers.Real) or not self.min_bin_size >= 0:
+            raise InputError(f"min_bin_size must be 0 or more, not {self.min_bin_size!r}.")
+        settings = BinSettings(
+            rmep=choice("method", self.method, ("fayyad-irani", "rmep")) == "rmep",
+            max_bins=limit("max_bins", self.max_bins, 1),
+            min_size=float(self.min_bin_size),
+        )
+        reading = Reading(sample_weight, only_numbers=True, only=self.columns)
+        return reading, lambda data, workers: learn_bins(data, settings, workers)
+
+    @property
+    def cut_points_(self) -> dict[str, NDArray[Any]]:
+        return {feature.name: feature.typed_cuts() for feature in self._fitted().binned}
+
+    def transform_table(self, X: Any) -> pa.Table:
+        """The features as an Arrow table, each in its own type. Missing stays missing."""
+        return to_table(self._fitted(), self.encode, load_table(X, None, self.n_jobs), self.n_jobs)
+
+    def transform(self, X: Any) -> Any:
+        """The features as an array, or as the kind of data frame that `set_output` chose."""
+        chosen = getattr(self, "_sklearn_output_config", {})
+        output = chosen.get("transform", get_config()["transform_output"])
+        if output == "default":
+            return to_array(
+                self._fitted(), self.encode, load_table(X, None, self.n_jobs), self.n_jobs
+            )
+        # Made here, because by way of one array every column would lose its type.
+        table = self.transform_table(X)
+        if output == "polars":
+            import polars
+
+            return polars.from_arrow(table)
+        frame = table.to_pandas()
+        if hasattr(X, "iloc"):
+            frame.index = X.index
+            for feature in self.model_.features:
+                if feature.kind is Kind.PASSED and feature.name in X.columns:
+                    frame[feature.name] = X[feature.name].array
+        return frame
+
+    def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """Reads a file or stream once."""
+        table = (
+            X
+            if hasattr(X, "iloc")
+            else load_table(X, y if isinstance(y, str) else None, self.n_jobs)
+        )
+        return self.fit(table, y, sample_weight).transform(table)

@@ -1,0 +1,109 @@
+"""Information measures in bits, and the partition of one column."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.labels import read_labels
+from entropyjit.data.reading import load_table
+from entropyjit.data.table import Table
+from entropyjit.data.training import Reading, TrainingColumn, TrainingSet, read_training_set
+from entropyjit.data.values import to_column
+from entropyjit.errors import InputError
+from entropyjit.kernels.arrays import Ints
+from entropyjit.kernels.entropy import GAIN_TOLERANCE
+from entropyjit.learn.binning import FEW_VALUES, BinSettings, as_categories, learn_bins
+from entropyjit.model.information import entropy_of
+from entropyjit.workers import Workers
+
+
+def _one_column(values: Any, name: str) -> Table:
+    if isinstance(values, str) or len(getattr(values, "shape", "1")) != 1:
+        raise InputError(f"{name} must be one column: a list, series or 1-D array.")
+    column = to_column(values if hasattr(values, "__len__") else list(values), name)
+    return Table([name], len(column), lambda _: column)
+
+
+def entropy(labels: Any, sample_weight: Any = None) -> float:
+    """The entropy of some labels."""
+    table = _one_column(labels, "labels")
+    if table.n_rows == 0:
+        return 0.0
+    read = read_labels(table, "labels", sample_weight, None)
+    return float(entropy_of(np.bincount(read.codes, read.weights)))
+
+
+def _measure(column: TrainingColumn, data: TrainingSet) -> tuple[float, float, int]:
+    """The gain, the gain ratio and the number of values, of which null is one."""
+    labels, n_classes = data.labels, len(data.labels.classes)
+    values: Ints = np.add(column.values, 1, dtype=np.int64)
+    cells = values * n_classes + labels.codes
+    if (column.n_codes or 0) * n_classes > len(cells):
+        cells = np.unique(cells, return_inverse=True)[1]
+    by_value, by_class, by_cell = (
+        np.bincount(keys, labels.weights) for keys in (values, labels.codes, cells)
+    )
+    split = float(entropy_of(by_value))
+    gain = float(entropy_of(by_class) - entropy_of(by_cell)) + split
+    n_values = int(np.count_nonzero(by_value))
+    return (gain, gain / split, n_values) if gain >= GAIN_TOLERANCE else (0.0, 0.0, n_values)
+
+
+def rank_features(
+    X: Any, y: Any, sample_weight: Any = None, *, categorical: Any = None, n_jobs: int | None = None
+) -> pa.Table:
+    """A row per column, by falling gain: `feature`, `gain`, `gain_ratio` and `values`.
+
+    Columns are read as ID3 reads them: numbers are cut by MDLP unless they take at most ten
+    values, and null is one more value.
+    """
+    table = load_table(X, y if isinstance(y, str) else None, n_jobs)
+    with Workers(n_jobs, table.n_rows * len(table.names)) as workers:
+        reading = Reading(sample_weight, categorical=categorical, few_values=FEW_VALUES)
+        data = as_categories(read_training_set(table, y, reading, workers), workers)
+        gains, ratios, counts = zip(
+            *workers.map(lambda c: _measure(c, data), data.columns), strict=True
+        )
+    names = [column.feature.name for column in data.columns]
+    ranking = pa.table({"feature": names, "gain": gains, "gain_ratio": ratios, "values": counts})
+    return ranking.take(np.argsort(-np.round(gains, 12), kind="stable"))
+
+
+def information_gain(values: Any, labels: Any, sample_weight: Any = None) -> float:
+    """What one column, read as in `rank_features`, tells about the labels."""
+    return float(
+        rank_features(_one_column(values, "values"), labels, sample_weight)["gain"][0].as_py()
+    )
+
+
+def gain_ratio(values: Any, labels: Any, sample_weight: Any = None) -> float:
+    """The information gain over the entropy of the column itself."""
+    ranking = rank_features(_one_column(values, "values"), labels, sample_weight)
+    return float(ranking["gain_ratio"][0].as_py())
+
+
+def _unzipped(pairs: Any) -> tuple[list[Any], list[Any]]:
+    try:
+        rows = [(value, label) for value, label in pairs]
+    except (TypeError, ValueError) as error:
+        raise InputError("partition takes (value, label) pairs, or values and labels.") from error
+    return [value for value, _ in rows], [label for _, label in rows]
+
+
+def partition(values: Any, labels: Any = None) -> list[Any]:
+    """The walls that recursive minimal entropy partitioning (RMEP) puts in one column.
+
+    Takes `(value, label)` pairs, or values and labels. A wall is the smallest value of the
+    interval above it.
+    """
+    if labels is None:
+        values, labels = _unzipped(values)
+    table = _one_column(values, "values")
+    if table.n_rows == 0:
+        return []
+    with Workers(1) as workers:
+        data = read_training_set(table, labels, Reading(only=["values"]), workers)
+        feature = learn_bins(data, BinSettings(rmep=True), workers).features[0]
+    walls = feature.typed_cuts().tolist()
+    return [int(wall) for wall in walls] if pa.types.is_integer(feature.type) else walls

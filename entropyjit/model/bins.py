@@ -1,0 +1,20 @@
+"""The fitted bins."""
+
+from dataclasses import dataclass
+
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.kernels.arrays import Floats
+from entropyjit.model.base import Model
+
+
+@dataclass(frozen=True, eq=False)
+class BinsModel(Model):
+    """The binned features hold their cuts; the others pass through."""
+
+    described = "a discretizer"
+
+    class_weights: dict[str, Floats]  # by feature: a row per bin, then one for nulls
+
+    @property
+    def binned(self) -> list[Feature]:
+        return [feature for feature in self.features if feature.kind is Kind.BINNED]

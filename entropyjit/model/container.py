@@ -1,0 +1,58 @@
+"""The model file's envelope: an Arrow IPC file of one row, with a version and a checksum."""
+
+import hashlib
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from entropyjit.errors import ModelFileError
+
+FORMAT_VERSION = 1
+MAGIC = b"ARROW1"
+NOT_A_MODEL = "is not an entropyjit model. Name a file that save or train wrote."
+
+_VERSION_KEY = b"entropyjit.version"
+_CHECKSUM_KEY = b"entropyjit.sha256"
+_DESCRIPTION_KEY = b"entropyjit.model"
+# Stands where the checksum goes while the checksum is computed.
+_BLANK_CHECKSUM = hashlib.sha256(b"entropyjit").hexdigest().encode()
+
+
+def _checksum(blanked: bytes) -> bytes:
+    return hashlib.sha256(blanked).hexdigest().encode()
+
+
+def seal(arrays: dict[str, pa.Array], description: dict[str, Any]) -> bytes:
+    """The bytes of a file that holds each array as the one list of a column."""
+    metadata = {
+        _VERSION_KEY: str(FORMAT_VERSION),
+        _CHECKSUM_KEY: _BLANK_CHECKSUM,
+        _DESCRIPTION_KEY: json.dumps(description),
+    }
+    lists = {name: pa.LargeListArray.from_arrays([0, len(a)], a) for name, a in arrays.items()}
+    row, sink = pa.record_batch(lists, metadata=metadata), pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, row.schema) as writer:
+        writer.write_batch(row)
+    blanked: bytes = sink.getvalue().to_pybytes()
+    return blanked.replace(_BLANK_CHECKSUM, _checksum(blanked))
+
+
+def unseal(content: bytes) -> tuple[dict[str, pa.Array], dict[str, Any]]:
+    reader = pa.ipc.open_file(content)
+    metadata = reader.schema.metadata or {}
+    if _VERSION_KEY not in metadata:
+        raise ModelFileError(NOT_A_MODEL)
+    version = int(metadata[_VERSION_KEY])
+    if version > FORMAT_VERSION:
+        raise ModelFileError(
+            f"has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+            "Upgrade entropyjit."
+        )
+    checksum = metadata[_CHECKSUM_KEY]
+    if not checksum or _checksum(content.replace(checksum, _BLANK_CHECKSUM)) != checksum:
+        raise ValueError("its checksum does not match")
+    row = reader.get_batch(0)
+    row.validate(full=True)
+    arrays = {name: row.column(name).flatten() for name in row.schema.names}
+    return arrays, json.loads(metadata[_DESCRIPTION_KEY])

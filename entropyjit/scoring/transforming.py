@@ -1,0 +1,74 @@
+"""Bin a table that is held in memory."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from entropyjit.data.cells import inferred, typed_like
+from entropyjit.data.encoding import locate
+from entropyjit.data.feature import Kind, is_text
+from entropyjit.data.table import Table
+from entropyjit.data.values import Column, fits_float, to_arrow, to_floats, value_type
+from entropyjit.model.bins import BinsModel
+from entropyjit.scoring.binner import Binner
+from entropyjit.workers import Workers
+
+
+def _columns(model: BinsModel, table: Table, workers: Workers) -> list[tuple[Column, int | None]]:
+    """Each feature's column, and its place among the binned ones."""
+    places = locate(model.features, list(range(len(model.features))), model.named, table)
+    binned = {feature.name: index for index, feature in enumerate(model.binned)}
+
+    def read(index: int) -> tuple[Column, int | None]:
+        feature, column = model.features[index], table.fetch(places[index])
+        if feature.kind is Kind.PASSED:
+            return inferred(column, categorical=True), None
+        return typed_like(column, feature), binned[feature.name]
+
+    return workers.map(read, range(len(places)))
+
+
+def to_table(model: BinsModel, encode: str, table: Table, n_jobs: int | None) -> pa.Table:
+    binner = Binner(model, encode)
+
+    def convert(item: tuple[Column, int | None]) -> Any:
+        column, binned = item
+        return to_arrow(column) if binned is None else binner.to_arrow(binned, column)
+
+    with Workers(n_jobs, table.n_rows * len(model.features)) as workers:
+        arrays = workers.map(convert, _columns(model, table, workers))
+    return pa.table(arrays, names=[feature.name for feature in model.features])
+
+
+def to_array(model: BinsModel, encode: str, table: Table, n_jobs: int | None) -> NDArray[Any]:
+    """Of floats if they hold every column exactly, and otherwise of objects."""
+    binner = Binner(model, encode)
+    with Workers(n_jobs, table.n_rows * len(model.features)) as workers:
+        columns = _columns(model, table, workers)
+        all_floats = all(
+            fits_float(c) if binned is None else binner.ordinal for c, binned in columns
+        )
+        result = np.empty((table.n_rows, len(columns)), np.float64 if all_floats else object, "F")
+
+        def fill(index: int) -> None:
+            column, binned = columns[index]
+            if binned is None:
+                result[:, index] = to_floats(column) if all_floats else _objects(to_arrow(column))
+            elif all_floats:
+                binner.to_floats(binned, column, result[:, index])
+            elif binner.ordinal:
+                result[:, index] = to_floats(pa.chunked_array([binner.to_arrow(binned, column)]))
+            else:
+                result[:, index] = _objects(pa.chunked_array([binner.to_arrow(binned, column)]))
+
+        workers.map(fill, range(len(columns)))
+    return result
+
+
+def _objects(column: pa.ChunkedArray) -> NDArray[Any]:
+    """With None for null, where NumPy's own types would turn integers into floats."""
+    if is_text(value_type(column)):
+        return column.cast(pa.large_string()).to_numpy()
+    return np.fromiter(column.to_pylist(), object, len(column))

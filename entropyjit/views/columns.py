@@ -1,0 +1,19 @@
+"""A small table as aligned text."""
+
+import pyarrow as pa
+
+from entropyjit.data.feature import is_text
+from entropyjit.errors import printable
+
+
+def _cell(value: object) -> str:
+    return f"{value:.4f}" if isinstance(value, float) else printable(str(value))
+
+
+def show_table(table: pa.Table) -> str:
+    columns = []
+    for field, values in zip(table.schema, table.columns, strict=True):
+        cells = [_cell(value) for value in [field.name, *values.to_pylist()]]
+        width = max(map(len, cells))
+        columns.append([c.ljust(width) if is_text(field.type) else c.rjust(width) for c in cells])
+    return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))
