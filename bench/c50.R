@@ -1,10 +1,12 @@
-# Usage: Rscript c50.R TRAIN.csv TEST.csv. Prints C5.0's own fit time, its leaves and its accuracy.
+# Usage: Rscript c50.R TRAIN.csv TEST.csv COLUMN_CLASSES
+# Prints C5.0's own fit time, its leaves and its accuracy.
 library(C50)
 paths <- commandArgs(trailingOnly = TRUE)
-train <- read.csv(paths[1], na.strings = "")
-test <- read.csv(paths[2], na.strings = "")
+kinds <- strsplit(paths[3], ",")[[1]]
+train <- read.csv(paths[1], na.strings = "", colClasses = kinds)
+test <- read.csv(paths[2], na.strings = "", colClasses = kinds)
 rows <- rbind(train, test)
-for (name in names(rows)) if (is.character(rows[[name]]) || name == "class") rows[[name]] <- factor(rows[[name]])
+for (name in names(rows)) if (is.character(rows[[name]])) rows[[name]] <- factor(rows[[name]])
 features <- names(rows) != "class"
 in_train <- seq_len(nrow(rows)) <= nrow(train)
 model <- C5.0(rows[in_train, features], rows$class[in_train])

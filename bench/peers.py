@@ -38,6 +38,10 @@ def _frames(split):
     return frame[: len(split.train)], frame[len(split.train) :]
 
 
+def _is_text(arrow_type):
+    return not (pa.types.is_floating(arrow_type) or pa.types.is_integer(arrow_type))
+
+
 def _described(result, split, predicted, leaves):
     result.accuracy, result.leaves = float(np.mean(predicted == split.test_labels)), int(leaves)
     return result
@@ -100,7 +104,13 @@ def fit_c50(split):
         for path, (X, labels) in zip(paths, parts, strict=True):
             table = as_arrow(X) if isinstance(X, np.ndarray) else X
             pyarrow.csv.write_csv(table.append_column(TARGET, pa.array(labels)), path)
-        command = ["Rscript", Path(__file__).with_name("c50.R"), *paths]
+        kinds = ["character" if _is_text(field.type) else "numeric" for field in table.schema]
+        command = [
+            "Rscript",
+            Path(__file__).with_name("c50.R"),
+            *paths,
+            ",".join([*kinds, "character"]),
+        ]
         output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     seconds, leaves, accuracy = map(float, output.split())
     return Result("C5.0", seconds, seconds, seconds, accuracy, int(leaves))

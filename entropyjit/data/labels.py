@@ -30,6 +30,14 @@ class Labels:
     weights: Floats | None  # None where all are 1
     kept: NDArray[np.bool_] | None  # among the table's rows; None for all
 
+    @property
+    def total_weight(self) -> float:
+        return float(len(self.codes) if self.weights is None else self.weights.sum())
+
+    def take(self, rows: Ints) -> "Labels":
+        weights = None if self.weights is None else self.weights[rows]
+        return Labels(self.target, self.classes, self.codes[rows], weights, None)
+
 
 def _label_column(table: Table, y: Any) -> Column:
     if y is None:

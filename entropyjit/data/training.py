@@ -57,6 +57,7 @@ class TrainingColumn:
     feature: Feature
     values: Column
     integers: Ints | None = None  # sorted and distinct
+    rows: Ints | None = None  # those of the numbers that count; None for all
 
     @property
     def n_codes(self) -> int | None:
@@ -65,8 +66,17 @@ class TrainingColumn:
     def floats(self) -> Floats:
         """Made on demand, so that a fit never holds a second copy of the table."""
         if self.n_codes is None:
-            return to_floats(self.values)
+            values = to_floats(self.values)
+            return values if self.rows is None else values[self.rows]
         return np.where(self.values == MISSING_CODE, np.nan, self.values)
+
+    def take(self, rows: Ints) -> "TrainingColumn":
+        """For a trial, whose thresholds are only ever compared with `floats`."""
+        if self.n_codes is None:
+            return TrainingColumn(self.feature, self.values, rows=rows)
+        if self.integers is not None:
+            return TrainingColumn(self.feature, self.floats()[rows])
+        return TrainingColumn(self.feature, self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -74,6 +84,10 @@ class TrainingSet:
     columns: list[TrainingColumn]
     labels: Labels
     named: bool
+
+    def take(self, rows: Ints) -> "TrainingSet":
+        columns = [column.take(rows) for column in self.columns]
+        return TrainingSet(columns, self.labels.take(rows), self.named)
 
 
 def _numeric_column(name: str, column: Column) -> TrainingColumn:

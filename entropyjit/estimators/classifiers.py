@@ -5,14 +5,19 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import pyarrow as pa
+
 from entropyjit.errors import InputError
-from entropyjit.estimators.parameters import choice, leaf_weight, limit
+from entropyjit.estimators.parameters import choice, leaf_weight, limit, seed
 from entropyjit.estimators.tree import TreeClassifier
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
-from entropyjit.kernels.state import Rules
+from entropyjit.kernels.state import DAMPED_RATIO, GAIN, GAIN_RATIO, Rules
 from entropyjit.learn.tree import Settings
 
 _USUAL_CONFIDENCE = 0.25
+_CRITERIA = {"damped_ratio": DAMPED_RATIO, "gain": GAIN, "gain_ratio": GAIN_RATIO}
+# One row's worth: enough to keep a small leaf modest, too little to outvote its majority.
+_PRIOR_WEIGHT = 1.0
 
 
 class C45Classifier(TreeClassifier):
@@ -57,7 +62,7 @@ class C45Classifier(TreeClassifier):
         if prune and self.confidence > 0.5:
             warnings.warn("A confidence above 0.5 prunes by training errors alone.", stacklevel=3)
         rules = Rules(
-            gain_ratio=True,
+            criterion=GAIN_RATIO,
             fractional=True,
             strict_leaves=False,
             min_leaf=leaf_weight(self.min_samples_leaf),
@@ -99,7 +104,7 @@ class ID3Classifier(TreeClassifier):
 
     def _settings(self) -> Settings:
         rules = Rules(
-            gain_ratio=False,
+            criterion=GAIN,
             fractional=False,
             strict_leaves=True,
             min_leaf=2 * WEIGHT_TOLERANCE,  # any weight that is not taken for zero
@@ -109,39 +114,41 @@ class ID3Classifier(TreeClassifier):
 
 
 class EntropyTreeClassifier(TreeClassifier):
-    """The general entropy tree, with thresholds at midpoints.
+    """The general entropy tree. Its defaults tune themselves for a small, accurate tree.
 
     Args:
         criterion: "gain" is plain information gain. "gain_ratio" is C4.5's selection, with its
-            charge for numeric cuts.
-        categorical_splits: "multiway" makes a branch per value. Values too rare for a leaf of
-            their own share one.
+            charge for numeric cuts. "damped_ratio" divides that charged gain by the split
+            information to the power of 3/4.
+        categorical_splits: "grouped" makes two branches, each for a group of values. "multiway"
+            makes a branch per value; values too rare for a leaf of their own share one.
         missing: "branch" sends nulls where they gain most, and can test "is null". "fractional"
             sends them down every branch in proportion, as C4.5 does.
-        pruning: "pessimistic" or None.
+        pruning: "auto" is chosen on held-out rows, and smooths the probabilities. "pessimistic" is
+            C4.5's estimate. None keeps the whole tree.
         min_samples_leaf: The least weight of a leaf.
         max_depth: The most tests on a path, or None for no limit.
         max_leaf_nodes: Prunes to the tree of at most this size with the fewest training errors.
         class_weight: A factor for each class's rows, or "balanced".
         categorical: Names or positions of columns that hold categories although they are numbers.
         n_jobs: Threads; by default every core that the process may use.
-        random_state: No setting draws random numbers, so this has no effect.
+        random_state: Seeds the folds of `pruning="auto"`.
     """
 
     def __init__(
         self,
         *,
-        criterion: Literal["gain", "gain_ratio"] = "gain_ratio",
-        categorical_splits: Literal["multiway"] = "multiway",
+        criterion: Literal["damped_ratio", "gain", "gain_ratio"] = "damped_ratio",
+        categorical_splits: Literal["grouped", "multiway"] = "grouped",
         missing: Literal["branch", "fractional"] = "branch",
-        pruning: Literal["pessimistic"] | None = "pessimistic",
-        min_samples_leaf: float = 2,
+        pruning: Literal["auto", "pessimistic"] | None = "auto",
+        min_samples_leaf: float = 1,
         max_depth: int | None = None,
         max_leaf_nodes: int | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         categorical: Any = None,
         n_jobs: int | None = None,
-        random_state: int | None = 0,
+        random_state: Any = 0,
     ) -> None:
         self.criterion = criterion
         self.categorical_splits = categorical_splits
@@ -156,18 +163,35 @@ class EntropyTreeClassifier(TreeClassifier):
         self.random_state = random_state
 
     def _settings(self) -> Settings:
-        choice("categorical_splits", self.categorical_splits, ("multiway",))
-        prune = choice("pruning", self.pruning, ("pessimistic", None)) is not None
+        pruning = choice("pruning", self.pruning, ("auto", "pessimistic", None))
+        splits = choice("categorical_splits", self.categorical_splits, ("grouped", "multiway"))
         rules = Rules(
-            gain_ratio=choice("criterion", self.criterion, ("gain", "gain_ratio")) == "gain_ratio",
+            criterion=_CRITERIA[choice("criterion", self.criterion, tuple(_CRITERIA))],
             fractional=choice("missing", self.missing, ("branch", "fractional")) == "fractional",
             strict_leaves=True,
             min_leaf=leaf_weight(self.min_samples_leaf),
             max_depth=limit("max_depth", self.max_depth, 0),
+            grouped=splits == "grouped",
         )
         return Settings(
             rules,
-            collapse=prune,
-            confidence=_USUAL_CONFIDENCE if prune else None,
+            collapse=pruning is not None,
+            confidence=None if pruning is None else _USUAL_CONFIDENCE,
+            tuning_seed=seed(self.random_state) if pruning == "auto" else None,
             max_leaves=limit("max_leaf_nodes", self.max_leaf_nodes, 1),
+            smoothing=_PRIOR_WEIGHT if pruning == "auto" else 0.0,
+        )
+
+    @property
+    def pruning_curve_(self) -> pa.Table | None:
+        """What `pruning="auto"` saw, by falling size; None where no rows were held out.
+
+        For each `price` per leaf: the `leaves` and `training_accuracy` of the tree on all rows, the
+        `held_out_accuracy` of the folds' trees, and whether it was `chosen`.
+        """
+        curve = self._fitted().curve
+        return (
+            None
+            if curve is None
+            else pa.table({name: curve[name] for name in curve.dtype.names or ()})
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from entropyjit.errors import InputError, listed
 
@@ -34,6 +35,16 @@ def leaf_weight(value: Any) -> float:
     return float(value)
 
 
+def seed(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral) and int(random_state) >= 0:
+        return int(random_state)
+    if random_state is not None and not isinstance(random_state, np.random.RandomState):
+        raise InputError(
+            f"random_state must be None or an integer from 0 up, not {random_state!r}."
+        )
+    return int(check_random_state(random_state).randint(_UNLIMITED))
+
+
 def to_json(value: Any) -> Any:
     """Dictionaries become pairs, because their keys need not be text."""
     if isinstance(value, np.generic):
@@ -44,7 +55,7 @@ def to_json(value: Any) -> Any:
         return {"pairs": [[to_json(key), to_json(item)] for key, item in value.items()]}
     if isinstance(value, Iterable):
         return [to_json(item) for item in value]
-    return str(value)
+    return None if isinstance(value, np.random.RandomState) else str(value)
 
 
 def from_json(value: Any) -> Any:

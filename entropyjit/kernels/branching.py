@@ -1,9 +1,17 @@
 """Turn the chosen candidate into child nodes, and give every row its branch."""
 
 from entropyjit.kernels.arrays import Floats, Ints, Record
-from entropyjit.kernels.candidates import UNDECIDED, weigh_run
-from entropyjit.kernels.entries import SortedColumn, count_known, end_of_run, slot_at, tally
+from entropyjit.kernels.candidates import UNDECIDED
+from entropyjit.kernels.entries import (
+    SortedColumn,
+    count_known,
+    end_of_run,
+    slot_at,
+    tally,
+    weigh_run,
+)
 from entropyjit.kernels.entropy import reaches, total_of
+from entropyjit.kernels.grouping import group_of, order_values
 from entropyjit.kernels.histogram import first_cell, label_bits, sorted_column
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, routine
@@ -87,6 +95,9 @@ def make_children(
     names = site.cells.indices[first_cell(columns, index) :] if coded else rows
     shift = label_bits(n_classes) if coded else 0
     n_known, null_child = count_known(column.entries), candidate.null_child
+    if candidate.grouped:
+        n_scored = n_known if rules.fractional else len(column.entries)
+        order_values(column, n_scored, n_classes, space.groups)
 
     # A stretch of entries goes to one child: a side of the cut, or one value. Nulls come last.
     start, n_opened, n_members, pool_child = 0, 0, 0, -1
@@ -97,11 +108,14 @@ def make_children(
             stop, child = (candidate.position, 0) if start == 0 else (n_known, 1)
         else:
             stop = end_of_run(column.entries, start)
-            light = not reaches(weigh_run(column, start, stop), rules.min_leaf)
-            pooled = rules.strict_leaves and (light or start == candidate.position)
-            child = pool_child if pooled and pool_child >= 0 else n_opened
-            n_opened = max(n_opened, child + 1)
-            pool_child = child if pooled else pool_child
+            if candidate.grouped:
+                child = group_of(space.groups, n_members, candidate.position)
+            else:
+                light = not reaches(weigh_run(column, start, stop), rules.min_leaf)
+                pooled = rules.strict_leaves and (light or start == candidate.position)
+                child = pool_child if pooled and pool_child >= 0 else n_opened
+                n_opened = max(n_opened, child + 1)
+                pool_child = child if pooled else pool_child
             if start == n_known:
                 null_child = child
             else:

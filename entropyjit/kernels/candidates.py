@@ -11,7 +11,7 @@ from entropyjit.kernels.entries import (
     end_of_run,
     label_at,
     tally,
-    weight_at,
+    weigh_run,
 )
 from entropyjit.kernels.entropy import (
     GAIN_TOLERANCE,
@@ -22,7 +22,7 @@ from entropyjit.kernels.entropy import (
     xlogx,
 )
 from entropyjit.kernels.jit import inline
-from entropyjit.kernels.state import EVERY_CHILD, Rules
+from entropyjit.kernels.state import DAMPED_RATIO, EVERY_CHILD, GAIN, GAIN_RATIO, Rules
 
 # As a null child: no null came by, so the heaviest child will take them.
 UNDECIDED = -3
@@ -40,7 +40,7 @@ class NodeSummary(NamedTuple):
     n_table_classes: int
 
 
-class _Scored(NamedTuple):
+class Scored(NamedTuple):
     """The rows on which a test is scored: all of them, or under fractional descent the known."""
 
     n_known: int
@@ -51,7 +51,7 @@ class _Scored(NamedTuple):
 
 
 @inline
-def scored_rows(column: SortedColumn, node: NodeSummary, rules: Rules, total: Floats) -> _Scored:
+def scored_rows(column: SortedColumn, node: NodeSummary, rules: Rules, total: Floats) -> Scored:
     """Also fills `total` and `node.null_weights`."""
     n_classes, n_entries = len(node.class_weights), len(column.entries)
     for label in range(n_classes):
@@ -60,29 +60,35 @@ def scored_rows(column: SortedColumn, node: NodeSummary, rules: Rules, total: Fl
     n_known = count_known(column.entries)
     null_weight = tally(column, n_known, n_entries, node.null_weights)
     if n_known == n_entries or not rules.fractional:
-        return _Scored(n_known, n_entries, node.weight, node.information, null_weight)
+        return Scored(n_known, n_entries, node.weight, node.information, null_weight)
     for label in range(n_classes):
         total[label] -= node.null_weights[label]
     known_information = information(total[:n_classes])
-    return _Scored(n_known, n_known, node.weight - null_weight, known_information, null_weight)
+    return Scored(n_known, n_known, node.weight - null_weight, known_information, null_weight)
 
 
 @inline
 def _accept(
-    candidate: Record, gain: float, branch_terms: float, node: NodeSummary, scored: _Scored
+    candidate: Record,
+    gain: float,
+    branch_terms: float,
+    node: NodeSummary,
+    scored: Scored,
+    rules: Rules,
 ) -> None:
     """`branch_terms` sums xlogx of the branches' weights; unscored rows are one branch more."""
     split = xlogx(node.weight) - branch_terms - xlogx(node.weight - scored.weight)
-    candidate.valid = True
-    candidate.gain = gain
-    candidate.ratio = gain * node.weight / split if split >= GAIN_TOLERANCE else 0.0
+    scale = node.weight / split if split >= GAIN_TOLERANCE else 0.0
+    if rules.criterion == DAMPED_RATIO:
+        scale = math.sqrt(scale * math.sqrt(scale))  # to the power of three quarters
+    candidate.valid, candidate.gain, candidate.ratio = True, gain, gain * scale
 
 
 @inline
 def _least_side(weight: float, node: NodeSummary, rules: Rules) -> float:
-    """C4.5 asks more of a numeric cut in a large node."""
+    """C4.5 asks more of a cut in a large node."""
     least = _SIDE_SHARE * weight / node.n_table_classes
-    if not rules.gain_ratio or reaches(rules.min_leaf, least):
+    if rules.criterion != GAIN_RATIO or reaches(rules.min_leaf, least):
         return rules.min_leaf
     if least - _SIDE_CAP > WEIGHT_TOLERANCE:
         least = _SIDE_CAP
@@ -90,19 +96,27 @@ def _least_side(weight: float, node: NodeSummary, rules: Rules) -> float:
 
 
 @inline
+def _grouping_bits(n_values: int) -> float:
+    """To name one of the `2**(n_values - 1) - 1` ways to make two groups."""
+    exponent = min(n_values - 1, 60)
+    return log2(float((1 << exponent) - 1)) + (n_values - 1 - exponent)
+
+
+@inline
 def score_cut(
     column: SortedColumn,
-    scored: _Scored,
+    scored: Scored,
     node: NodeSummary,
     rules: Rules,
     rival_gain: float,
     space: CutSpace,
     candidate: Record,
 ) -> None:
-    """The best threshold. Under plain gain, one that cannot tie with `rival_gain` is not sought.
+    """The best cut of numbers, or of categories in their order for grouping.
 
     Nulls that take a branch are tried on the right, where they sort, which includes the test
-    "is null", and then on the left.
+    "is null", and then on the left. Under plain gain, a cut that cannot tie with `rival_gain` is
+    not sought.
     """
     n_classes = len(node.class_weights)
     least = _least_side(scored.weight, node, rules)
@@ -111,18 +125,21 @@ def score_cut(
     if nulls_choose:
         nulls_left_cuts = admissible_cuts(column, scored.n_known, scored.null_weight, least)
 
+    # The charge is in bits, for the freedom that the search had.
     tolerance, charge = GAIN_TOLERANCE * node.weight, 0.0
-    if rules.gain_ratio:
+    if candidate.grouped:
+        charge = _grouping_bits(candidate.n_values)
+    elif rules.criterion != GAIN:
         n_cuts = count_cuts(column, cuts)
         if nulls_choose:
             n_cuts += count_cuts(column, nulls_left_cuts)
         if n_cuts == 0:
             return
         charge = log2(float(n_cuts))
-        ceiling = scored.information - charge - tolerance
-    else:
+    ceiling = scored.information - charge - tolerance
+    if rules.criterion == GAIN:
         # The margin keeps the outcome the same whichever columns this thread has seen.
-        ceiling = scored.information - rival_gain * node.weight + 4 * tolerance
+        ceiling += 5 * tolerance - rival_gain * node.weight
 
     lowest = math.inf
     for nulls_left in range(1 + nulls_choose):
@@ -134,8 +151,8 @@ def score_cut(
             lowest, ceiling = cost, min(ceiling, cost)
             gain = (scored.information - cost - charge) / node.weight
             sides = xlogx(left_weight) + xlogx(scored.weight - left_weight)
-            _accept(candidate, gain, sides, node, scored)
-            candidate.position, candidate.n_children, candidate.n_values = position, 2, 0
+            _accept(candidate, gain, sides, node, scored, rules)
+            candidate.position, candidate.n_children = position, 2
             unseen = EVERY_CHILD if rules.fractional else UNDECIDED
             candidate.null_child = 1 - nulls_left if nulls_choose else unseen
 
@@ -153,17 +170,9 @@ def _take_class_terms(column: SortedColumn, start: int, stop: int, class_weights
 
 
 @inline
-def weigh_run(column: SortedColumn, start: int, stop: int) -> float:
-    weight = 0.0
-    for position in range(start, stop):
-        weight += weight_at(column, position)
-    return weight
-
-
-@inline
 def score_multiway(
     column: SortedColumn,
-    scored: _Scored,
+    scored: Scored,
     node: NodeSummary,
     rules: Rules,
     space: CutSpace,
@@ -216,6 +225,6 @@ def score_multiway(
         branch_terms += xlogx(pool_weight)
     saved = scored.information - cost
     gain = saved / node.weight if saved * scored.weight >= GAIN_TOLERANCE * node.weight else 0.0
-    _accept(candidate, gain, branch_terms, node, scored)
+    _accept(candidate, gain, branch_terms, node, scored, rules)
     candidate.position, candidate.n_children, candidate.n_values = host, n_children, n_values
     candidate.null_child = EVERY_CHILD if rules.fractional else UNDECIDED

@@ -80,6 +80,14 @@ def tally(column: SortedColumn, start: int, stop: int, class_weights: Floats) ->
 
 
 @inline
+def weigh_run(column: SortedColumn, start: int, stop: int) -> float:
+    weight = 0.0
+    for position in range(start, stop):
+        weight += weight_at(column, position)
+    return weight
+
+
+@inline
 def end_of_run(entries: Ints, start: int) -> int:
     stop = start + 1
     while stop < len(entries) and not entries[unsigned(stop)] & NEW_VALUE:

@@ -6,9 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Record, Records
-from entropyjit.kernels.candidates import NodeSummary, score_cut, score_multiway, scored_rows
+from entropyjit.kernels.candidates import (
+    NodeSummary,
+    Scored,
+    score_cut,
+    score_multiway,
+    scored_rows,
+)
 from entropyjit.kernels.cuts import CutSpace, new_cut_space
+from entropyjit.kernels.entries import SortedColumn
 from entropyjit.kernels.entropy import GAIN_TOLERANCE, information, total_of
+from entropyjit.kernels.grouping import GroupSpace, order_values
 from entropyjit.kernels.histogram import (
     HistogramSpace,
     build_histograms,
@@ -16,7 +24,16 @@ from entropyjit.kernels.histogram import (
     sorted_column,
 )
 from entropyjit.kernels.jit import inline, routine
-from entropyjit.kernels.state import LEAF, Cells, Columns, Rules, Store
+from entropyjit.kernels.state import (
+    DAMPED_RATIO,
+    GAIN,
+    GAIN_RATIO,
+    LEAF,
+    Cells,
+    Columns,
+    Rules,
+    Store,
+)
 
 _MEAN_GAIN_SLACK = 1e-3
 
@@ -26,15 +43,19 @@ class SearchSpace(NamedTuple):
 
     cuts: CutSpace
     histograms: HistogramSpace
+    groups: GroupSpace
     present: Ints  # the table's label for each of the node's
     class_weights: Floats
     null_weights: Floats
 
 
-def new_search_space(columns: Columns, n_rows: int, n_classes: int) -> SearchSpace:
+def new_search_space(
+    columns: Columns, n_rows: int, n_classes: int, groups: GroupSpace
+) -> SearchSpace:
     return SearchSpace(
         cuts=new_cut_space(n_rows, n_classes),
         histograms=new_histogram_space(columns),
+        groups=groups,
         present=np.empty(n_classes, np.int64),
         class_weights=np.empty(n_classes),
         null_weights=np.empty(n_classes),
@@ -91,13 +112,26 @@ def search_columns(
     build_histograms(columns, rows, n_classes, coded, site.cells, space.histograms)
 
     best_gain = -math.inf
+    bars_identifiers = rules.criterion == DAMPED_RATIO or (
+        rules.grouped and rules.criterion != GAIN
+    )
     for index in range(first, last):
         traits = columns.traits[index]
         candidate = site.candidates[traits.feature]
         candidate.valid, candidate.column = False, index
+        candidate.grouped, candidate.n_values = traits.categorical and rules.grouped, 0
+        if traits.identifier and bars_identifiers:
+            continue
         column = sorted_column(columns, site.store, site.cells, site.pending, index)
         scored = scored_rows(column, node, rules, space.cuts.total)
-        if traits.categorical:
+        if candidate.grouped:
+            candidate.n_values = order_values(column, scored.stop, n_classes, space.groups)
+            if candidate.n_values < 2:
+                continue
+            entries = space.groups.entries[: scored.stop]
+            column = SortedColumn(entries, column.weights, column.slot_shift, column.unit_weights)
+            scored = Scored(scored.stop, scored.stop, scored.weight, scored.information, 0.0)
+        if traits.categorical and not candidate.grouped:
             score_multiway(column, scored, node, rules, space.cuts, candidate)
         else:
             score_cut(column, scored, node, rules, best_gain, space.cuts, candidate)
@@ -119,25 +153,26 @@ def _highest_gain(candidates: Records) -> int:
 
 
 @inline
-def _highest_ratio(candidates: Records, traits: Records) -> int:
-    """Among those of at least average gain."""
+def _mean_gain_floor(candidates: Records, traits: Records) -> float:
+    """C4.5 considers only tests of about the average gain or more."""
     total, count = 0.0, 0
     for feature in range(len(candidates)):
         candidate = candidates[feature]
         if candidate.valid and not traits[candidate.column].many_valued:
             total += candidate.gain
             count += 1
-    chosen, highest = LEAF, 0.0
-    if count > 0:
-        least_gain = total / count - _MEAN_GAIN_SLACK
-        for feature in range(len(candidates)):
-            candidate = candidates[feature]
-            eligible = candidate.valid and candidate.gain >= least_gain
-            if eligible and candidate.ratio - highest > GAIN_TOLERANCE:
-                chosen, highest = feature, candidate.ratio
-    return chosen
+    return total / count - _MEAN_GAIN_SLACK if count > 0 else math.inf
 
 
 @inline
 def choose_feature(candidates: Records, traits: Records, rules: Rules) -> int:
-    return _highest_ratio(candidates, traits) if rules.gain_ratio else _highest_gain(candidates)
+    if rules.criterion == GAIN:
+        return _highest_gain(candidates)
+    least_gain = _mean_gain_floor(candidates, traits) if rules.criterion == GAIN_RATIO else 0.0
+    chosen, highest = LEAF, 0.0
+    for feature in range(len(candidates)):
+        candidate = candidates[feature]
+        eligible = candidate.valid and candidate.gain >= least_gain
+        if eligible and candidate.ratio - highest > GAIN_TOLERANCE:
+            chosen, highest = feature, candidate.ratio
+    return chosen

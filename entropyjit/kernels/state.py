@@ -17,6 +17,8 @@ import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 
+GAIN, GAIN_RATIO, DAMPED_RATIO = range(3)
+
 LEAF = -1
 # As a null child: nulls go down every branch, in proportion to its weight.
 EVERY_CHILD = -1
@@ -29,6 +31,7 @@ COLUMN = record_type(
     feature=np.int32,
     categorical=np.bool_,
     many_valued=np.bool_,
+    identifier=np.bool_,
 )
 # `below` and `above` name the values around a cut: codes in a coded column, rows in a listed one.
 # The thresholds are set from them after growth.
@@ -57,6 +60,7 @@ CANDIDATE = record_type(
     n_children=np.int64,
     n_values=np.int64,
     null_child=np.int64,
+    grouped=np.bool_,
     valid=np.bool_,
 )
 CHILD = record_type(start=np.int64, n_known=np.int64, share=np.float64)
@@ -68,11 +72,12 @@ LAST_SPLIT = record_type(start=np.int64, stop=np.int64, n_children=np.int64, n_s
 
 
 class Rules(NamedTuple):
-    gain_ratio: bool
+    criterion: int
     fractional: bool
     strict_leaves: bool  # `min_leaf` binds every leaf, not just two branches of a test
     min_leaf: float
     max_depth: int
+    grouped: bool = False  # categories are split into two groups, not a branch for each
 
 
 class Columns(NamedTuple):

@@ -57,8 +57,7 @@ class _CutFinder:
         self._settings, self._workers = settings, workers
         self._format, self._n_classes = EntryFormat.of(labels), len(labels.classes)
         self._weights = np.ones(0) if labels.weights is None else labels.weights
-        total = len(labels.codes) if labels.weights is None else labels.weights.sum()
-        least_weight = settings.min_size * (total if settings.min_size < 1 else 1)
+        least_weight = settings.min_size * (labels.total_weight if settings.min_size < 1 else 1)
         self._stopping = mdlp.Stopping(settings.rmep, float(least_weight))
 
     def _cut_positions(self, column: SortedColumn, n_known: int) -> Ints:

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from entropyjit.data.labels import Labels
 from entropyjit.data.training import TrainingColumn, TrainingSet
+from entropyjit.data.values import MISSING_CODE
 from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import Floats, Ints, read_only
 from entropyjit.kernels.entries import LABEL_SHIFT, NULL
@@ -20,6 +21,7 @@ _MOST_CELLS = 8192
 _LEAST_ROWS_PER_CELL = 4
 # C4.5 leaves a column with this many values per row out of its mean gain.
 _MANY_VALUES_PER_ROW = 0.3
+_FEW_CATEGORIES = 10
 
 
 @dataclass(frozen=True)
@@ -115,13 +117,21 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
     return matrix
 
 
-def _many_valued(data: TrainingSet, total_weight: float) -> list[bool]:
+def _many_valued(data: TrainingSet) -> list[bool]:
     many = [
         column.feature.multiway
-        and _MANY_VALUES_PER_ROW * total_weight - (column.n_codes or 0) <= 1e-6
+        and _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0) <= 1e-6
         for column in data.columns
     ]
     return [False] * len(many) if all(many) else many
+
+
+def _is_identifier(column: TrainingColumn) -> bool:
+    """Names, ticket numbers and the like: a value has under two rows on average."""
+    n_values = column.n_codes or 0
+    if not column.feature.multiway or n_values <= _FEW_CATEGORIES:
+        return False
+    return bool(2 * n_values > np.count_nonzero(column.values != MISSING_CODE))
 
 
 def prepare(data: TrainingSet, workers: Workers) -> Prepared:
@@ -150,12 +160,13 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     order = [*coded, *sorted(listed, key=lambda feature: listed[feature].place)]
 
     weights = np.ones(n_rows) if data.labels.weights is None else data.labels.weights.copy()
-    many_valued = _many_valued(data, n_rows if data.labels.weights is None else weights.sum())
+    many_valued = _many_valued(data)
     traits = [
         (
             feature,
             data.columns[feature].feature.multiway,
             many_valued[feature],
+            _is_identifier(data.columns[feature]),
         )
         for feature in order
     ]

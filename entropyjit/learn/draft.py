@@ -64,7 +64,7 @@ def parents_of_members(draft: Draft) -> Ints:
     return parents[draft.members["node"] - 1]
 
 
-def to_tree(draft: Draft) -> Tree:
+def to_tree(draft: Draft, smoothing: float) -> Tree:
     """From a compact draft whose tests have been named."""
     nodes, parents = draft.nodes, parents_of_members(draft)
     order = np.argsort(parents << 32 | draft.members["value"])
@@ -82,4 +82,5 @@ def to_tree(draft: Draft) -> Tree:
         category_start=np.searchsorted(parents, np.arange(len(nodes) + 1)).astype(np.int32),
         category_code=members["value"].copy(),
         category_child=members["node"] - nodes["first_child"][parents],
+        smoothing=smoothing,
     )

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Records, enlarged
+from entropyjit.kernels.grouping import new_group_space
 from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Job, Workspace, grow
 from entropyjit.kernels.histogram import new_cells
 from entropyjit.kernels.partition import new_partition_space
@@ -105,8 +106,9 @@ class Grower:
         local, shape = self._local, self._shape
         if not hasattr(local, "own"):
             n_rows, n_classes, most_children = shape.n_rows, shape.n_classes, shape.most_children
+            groups = new_group_space(n_rows, n_classes, most_children, shape.entry_type)
             local.own = Workspace(
-                new_search_space(self._columns, n_rows, n_classes),
+                new_search_space(self._columns, n_rows, n_classes, groups),
                 new_partition_space(n_rows, n_classes, most_children, shape.entry_type),
             )
             local.cells = new_cells(self._columns, shape.entry_type)
@@ -165,7 +167,11 @@ class Grower:
     def grow(self, store: Store, unit_weights: bool) -> Draft:
         n_rows, workers = self._shape.n_rows, self._workers
         root = np.array([(0, 0, n_rows, 0, unit_weights)], PENDING)
-        totals = np.bincount(store.labels, None if unit_weights else store.weights)
+        totals = np.bincount(
+            store.labels, None if unit_weights else store.weights, self._shape.n_classes
+        )
+        if not totals.all():  # A fold may lack a class, and a node numbers only those that it has.
+            store.labels[:] = (np.cumsum(totals > 0) - 1)[store.labels]
         growth = _new_growth(root, totals[np.newaxis].astype(np.float64))
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,

@@ -3,9 +3,11 @@
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from entropyjit.kernels import leaf_budget, pruning
 from entropyjit.kernels.pruning import Confidence
+from entropyjit.kernels.state import LEAF
 from entropyjit.learn.draft import Draft
 
 
@@ -23,6 +25,10 @@ def collapse(draft: Draft) -> None:
 def prune_pessimistically(draft: Draft, confidence: Confidence) -> None:
     errors = np.empty(len(draft.nodes))
     pruning.prune_pessimistically(draft.nodes, draft.class_weights, confidence, errors)
+
+
+def make_leaves(draft: Draft, chosen: NDArray[np.bool_]) -> None:
+    draft.nodes["feature"][chosen], draft.nodes["n_children"][chosen] = LEAF, 0
 
 
 def limit_leaves(draft: Draft, most_leaves: int) -> None:

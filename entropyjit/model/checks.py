@@ -63,6 +63,7 @@ def _check_shape(tree: Tree) -> None:
     _require(
         "a node has no weight", tree.class_weights >= 0, np.isfinite(tree.weight), tree.weight > 0
     )
+    _require("its smoothing is out of range", 0 <= tree.smoothing < np.inf)
 
 
 def _check_tests(model: TreeModel) -> None:

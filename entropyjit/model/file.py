@@ -12,20 +12,24 @@ from numpy.typing import NDArray
 from entropyjit.data.feature import Feature, Kind
 from entropyjit.errors import ModelFileError
 from entropyjit.files import StrPath, replacing
+from entropyjit.kernels.arrays import Records
 from entropyjit.model.base import Model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.checks import check_model
 from entropyjit.model.container import MAGIC, NOT_A_MODEL, seal, unseal
-from entropyjit.model.tree import Tree, TreeModel
+from entropyjit.model.tree import CURVE, Tree, TreeModel
 
 Arrays = dict[str, pa.Array]
 
-_TREE_TYPES = {field.name: pa.int32() for field in dataclasses.fields(Tree)} | {
+_TREE_TYPES = {
+    field.name: pa.int32() for field in dataclasses.fields(Tree) if field.name != "smoothing"
+} | {
     "threshold": pa.float64(),
     "exact_threshold": pa.int64(),
     "nulls_seen": pa.bool_(),
     "class_weights": pa.float64(),
 }
+_CURVE_TYPES = {name: pa.from_numpy_dtype(CURVE[name]) for name in CURVE.names or ()}
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OSError, pa.ArrowException)
 
 
@@ -48,6 +52,9 @@ def _arrays_of(model: Model) -> Arrays:
     if isinstance(model, TreeModel):
         for name, arrow_type in _TREE_TYPES.items():
             arrays[name] = pa.array(getattr(model.tree, name).ravel(), arrow_type)
+        arrays["smoothing"] = pa.array([model.tree.smoothing], pa.float64())
+        if model.curve is not None:
+            arrays |= {f"curve_{name}": pa.array(model.curve[name]) for name in _CURVE_TYPES}
     return arrays
 
 
@@ -87,13 +94,21 @@ def _feature(arrays: Arrays, index: int, item: dict[str, Any]) -> Feature:
     return dataclasses.replace(feature, cuts=tuple(cuts), walls=bool(item["walls"]))
 
 
+def _curve(arrays: Arrays) -> Records | None:
+    if "curve_price" not in arrays:
+        return None
+    columns = [_numbers(arrays, f"curve_{name}", kind) for name, kind in _CURVE_TYPES.items()]
+    return np.array(list(zip(*columns, strict=True)), CURVE)
+
+
 def _rebuild(arrays: Arrays, description: dict[str, Any]) -> SavedModel:
     features = tuple(_feature(arrays, *item) for item in enumerate(description["features"]))
     schema = (features, arrays["classes"], description["target"], bool(description["named"]))
     model: Model
     if description["model"] == "tree":
-        tree = Tree(**{name: _numbers(arrays, name, kind) for name, kind in _TREE_TYPES.items()})
-        model = TreeModel(*schema, tree)
+        flat = {name: _numbers(arrays, name, kind) for name, kind in _TREE_TYPES.items()}
+        tree = Tree(**flat, smoothing=_numbers(arrays, "smoothing", pa.float64()).item())
+        model = TreeModel(*schema, tree, _curve(arrays))
     else:
         class_weights = {
             feature.name: _numbers(arrays, f"class_weights_{index}", pa.float64())

@@ -7,9 +7,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 from entropyjit.model.base import Model
 from entropyjit.model.information import entropy_of
+
+CURVE = record_type(
+    price=np.float64,
+    leaves=np.int64,
+    training_accuracy=np.float64,
+    held_out_accuracy=np.float64,
+    chosen=np.bool_,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,7 @@ class Tree:
             next two arrays.
         category_code: Positions among the feature's categories, ascending within a node.
         category_child: The branch that each takes.
+        smoothing: The weight of the prior that is added to each node's own for its probabilities.
     """
 
     feature: Ints
@@ -44,6 +53,7 @@ class Tree:
     category_start: Ints
     category_code: Ints
     category_child: Ints
+    smoothing: float
 
     @property
     def node_count(self) -> int:
@@ -59,7 +69,20 @@ class Tree:
 
     @cached_property
     def probabilities(self) -> Floats:
-        return self.class_weights / self.weight[:, np.newaxis]
+        """The prior is the mean of the parent's probabilities and the root's."""
+        totals = self.weight[:, np.newaxis]
+        probabilities = self.class_weights / totals
+        start = stop = 1
+        while self.smoothing and stop < self.node_count:
+            start, stop = stop, int(np.searchsorted(self.parent, stop))
+            prior = (probabilities[self.parent[start:stop]] + probabilities[0]) / 2
+            level = self.class_weights[start:stop] + self.smoothing * prior
+            probabilities[start:stop] = level / (totals[start:stop] + self.smoothing)
+        return probabilities
+
+    @cached_property
+    def tested_features(self) -> list[int]:
+        return np.flatnonzero(np.bincount(self.feature + 1)[1:]).tolist()
 
     @cached_property
     def label(self) -> Ints:
@@ -94,6 +117,7 @@ class TreeModel(Model):
     described = "a classifier"
 
     tree: Tree
+    curve: Records | None = None  # what pruning saw, where held-out rows chose it
 
     def exact_threshold(self, node: int) -> int | float:
         """A numeric test's threshold, in the unit of its column."""

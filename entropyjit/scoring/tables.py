@@ -12,7 +12,8 @@ from entropyjit.data.reading import is_path, open_files
 from entropyjit.data.sources import as_source
 from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column
-from entropyjit.scoring.predictor import Predictor, Scores
+from entropyjit.scoring.descent import Scores
+from entropyjit.scoring.predictor import Predictor
 from entropyjit.scoring.streams import Pass, run_pass
 from entropyjit.workers import Workers
 

@@ -1,0 +1,45 @@
+"""Pruning by a price per leaf: keep the subtree whose errors plus prices are least.
+
+A higher price always gives a subtree of what a lower one gave, so one sweep over rising prices
+visits ever fewer nodes. Children must come after their parents.
+"""
+
+from entropyjit.kernels.arrays import Floats, Ints, Records
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
+from entropyjit.kernels.jit import kernel
+
+
+@kernel
+def sweep_prices(
+    nodes: Records, errors: Floats, prices: Floats, costs: Floats, live: Ints, last_step: Ints
+) -> None:
+    """Find for each node the last of the rising `prices` at which it still tests; -1 if none."""
+    n_live = 0
+    for index in range(len(nodes)):
+        live[n_live], last_step[index], costs[index] = index, -1, errors[index]
+        n_live += nodes[index].n_children > 0
+    for step in range(len(prices)):
+        # A node's cost counts the price of every leaf but one, so a leaf's never changes.
+        for place in range(n_live - 1, -1, -1):
+            index = live[place]
+            node = nodes[index]
+            cost = prices[step] * (node.n_children - 1)
+            for child in range(node.first_child, node.first_child + node.n_children):
+                cost += costs[child]
+            costs[index] = cost if cost < errors[index] - WEIGHT_TOLERANCE else errors[index]
+        n_kept, last_step[0] = 0, step if costs[0] < errors[0] else last_step[0]
+        for place in range(n_live):
+            index = live[place]
+            if last_step[index] == step:
+                live[n_kept], node = index, nodes[index]
+                n_kept += 1
+                for child in range(node.first_child, node.first_child + node.n_children):
+                    last_step[child] = step if costs[child] < errors[child] else last_step[child]
+        n_live = n_kept
+
+
+@kernel
+def add_to_ancestors(parents: Ints, totals: Floats) -> None:
+    for index in range(len(parents) - 1, 0, -1):
+        for column in range(totals.shape[1]):
+            totals[parents[index], column] += totals[index, column]

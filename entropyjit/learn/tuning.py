@@ -1,0 +1,142 @@
+"""Choose how hard to prune, from rows that the tree did not learn from.
+
+Trees grown on folds of the rows are pruned at each of a ladder of prices per leaf and scored on
+their other rows. The tree grown on all rows is then pruned at the price that did best.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from entropyjit.data.training import TrainingColumn, TrainingSet
+from entropyjit.kernels import pricing
+from entropyjit.kernels.arrays import Floats, Ints, Records
+from entropyjit.kernels.predict import FIRST_CATEGORY, NULL_CATEGORY
+from entropyjit.learn.draft import Draft
+from entropyjit.model.tree import CURVE, Tree, TreeModel
+from entropyjit.scoring.descent import Descent
+
+# With fewer rows than this, none can be spared.
+LEAST_ROWS = 30
+
+_LOWEST_PRICE, _PRICE_STEP = 0.1, 2**0.25
+_MOST_ROWS_FOR_TEN_FOLDS = 5000
+_ENOUGH_HELD_OUT_ROWS = 100_000
+# A tree with 1% more leaves must make 0.02% fewer errors, but no smaller tree is taken that gives
+# up more than 0.15 points of accuracy.
+_SIZE_EXPONENT = 0.02
+_MOST_ACCURACY_GIVEN_UP = 0.0015
+# Standard errors by which a tree must beat a single leaf.
+_LEAST_EVIDENCE = 2.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of one tree on some rows, at each price."""
+
+    leaves: Floats
+    errors: Floats
+    variance: Floats  # of the difference between those errors and a single leaf's
+    weight: float
+
+
+def price_ladder(total_weight: float) -> Floats:
+    n_steps = math.ceil(math.log(total_weight / _LOWEST_PRICE, _PRICE_STEP))
+    return np.append(0.0, _LOWEST_PRICE * _PRICE_STEP ** np.arange(n_steps + 1))
+
+
+def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
+    """The held-out rows of each fold, with the classes in proportion. Large tables need few."""
+    codes = data.labels.codes
+    n_folds = 10 if len(codes) < _MOST_ROWS_FOR_TEN_FOLDS else 5
+    shuffled = np.random.default_rng(seed).permutation(len(codes))
+    by_class = shuffled[np.argsort(codes[shuffled].astype(np.uint16), kind="stable")]
+    n_used = min(n_folds, math.ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / len(codes)))
+    return [np.sort(by_class[fold::n_folds]) for fold in range(n_used)]
+
+
+def last_steps(draft: Draft, prices: Floats) -> Ints:
+    """For each node of a compact draft, the last price at which it still tests; -1 if none."""
+    weights, n_nodes = draft.class_weights, len(draft.nodes)
+    errors = weights.sum(axis=1) - weights.max(axis=1)
+    live, steps = np.empty((2, n_nodes), np.int64)
+    pricing.sweep_prices(draft.nodes, errors, prices, np.empty(n_nodes), live, steps)
+    return steps
+
+
+def _ends(model: TreeModel, data: TrainingSet) -> Ints:
+    def encoded(column: TrainingColumn) -> Floats:
+        if column.feature.n_categories is None:
+            return column.floats()
+        return np.where(column.values < 0, NULL_CATEGORY, column.values + float(FIRST_CATEGORY))
+
+    descent = Descent(model, model.tree.threshold)
+    arrays = [encoded(data.columns[index]) for index in descent.tested]
+    return descent.score_arrays(arrays, len(data.labels.codes)).nodes
+
+
+def _along_prices(
+    tree: Tree, steps: Ints, n_prices: int, as_leaf: Floats, stopped: Floats
+) -> Floats:
+    """Total something over the leaves, and over the rows that stop at a test, at each price."""
+    change = np.bincount(tree.parent[1:], as_leaf[1:], tree.node_count) + stopped - as_leaf
+    by_last_step = np.bincount(steps + 1, change, n_prices + 1)[1:]
+    return as_leaf[0] + np.cumsum(by_last_step[::-1])[::-1]
+
+
+def training_outcome(tree: Tree, steps: Ints, n_prices: int) -> Outcome:
+    none = np.zeros(tree.node_count)
+    errors = tree.weight - tree.class_weights.max(axis=1)
+    leaves, errors = (_along_prices(tree, steps, n_prices, x, none) for x in (none + 1, errors))
+    return Outcome(leaves, errors, np.zeros(n_prices), tree.weight[0])
+
+
+def held_out_outcome(model: TreeModel, steps: Ints, n_prices: int, held: TrainingSet) -> Outcome:
+    tree, labels = model.tree, held.labels
+    n_nodes, n_classes = tree.class_weights.shape
+    cells = _ends(model, held) * n_classes + labels.codes
+    nodes, label = np.arange(n_nodes), tree.label
+
+    def total(row_values: Floats | None, of_node: Callable[[Floats], Floats]) -> Floats:
+        stopped = np.bincount(cells, row_values, n_nodes * n_classes).astype(np.float64)
+        stopped = stopped.reshape(n_nodes, n_classes)
+        reaching = stopped.copy()
+        pricing.add_to_ancestors(tree.parent, reaching)
+        return _along_prices(tree, steps, n_prices, of_node(reaching), of_node(stopped))
+
+    squares = None if labels.weights is None else labels.weights**2
+    return Outcome(
+        leaves=training_outcome(tree, steps, n_prices).leaves,
+        errors=total(labels.weights, lambda w: w.sum(axis=1) - w[nodes, label]),
+        variance=total(squares, lambda w: (w[nodes, label] + w[:, label[0]]) * (label != label[0])),
+        weight=len(cells) if labels.weights is None else labels.weights.sum(),
+    )
+
+
+def choose_step(folds: list[Outcome]) -> int:
+    errors = np.maximum(sum(fold.errors for fold in folds), 0)
+    leaves = np.mean([fold.leaves for fold in folds], axis=0)
+    badness = np.log(errors + 1) + _SIZE_EXPONENT * np.log(leaves)
+    badness[
+        errors > errors.min() + _MOST_ACCURACY_GIVEN_UP * sum(fold.weight for fold in folds)
+    ] = np.inf
+    tied = np.flatnonzero(badness <= badness.min() + 1e-9)
+    step = int(tied[len(tied) // 2])
+    spread = math.sqrt(max(sum(fold.variance[step] for fold in folds), 0))
+    return step if errors[-1] - errors[step] > _LEAST_EVIDENCE * spread else len(errors) - 1
+
+
+def curve_of(prices: Floats, training: Outcome, folds: list[Outcome], step: int) -> Records:
+    curve = np.zeros(len(prices), CURVE)
+    curve["price"], curve["leaves"] = prices, np.round(training.leaves)
+    curve["training_accuracy"] = 1 - training.errors / training.weight
+    curve["held_out_accuracy"] = 1 - sum(f.errors for f in folds) / sum(f.weight for f in folds)
+    curve["chosen"][step] = True
+    # Of prices that give the same trees, one row is enough.
+    changes = (np.diff(curve["leaves"], prepend=0) != 0) | (
+        np.diff(curve["held_out_accuracy"], prepend=-1) != 0
+    )
+    stretch = np.cumsum(changes)
+    return curve[curve["chosen"] | (changes & (stretch != stretch[step]))]
