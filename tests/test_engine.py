@@ -1,5 +1,7 @@
 """Properties of trees too large for the naive twin."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -10,7 +12,9 @@ from entropyjit.learn import columns
 from entropyjit.scoring import layout
 from tests.trees import assert_identical, assert_nodes, exact_tree, mixed_table, preorder
 
-MODELS = [ej.C45Classifier, ej.EntropyTreeClassifier, exact_tree]
+# Held-out rows are chosen by position, so only the default tree may depend on the rows' order.
+UNTUNED = [ej.C45Classifier, exact_tree, partial(ej.EntropyTreeClassifier, pruning="pessimistic")]
+MODELS = [*UNTUNED, ej.EntropyTreeClassifier]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +37,7 @@ def test_any_thread_count_gives_the_same_tree(large, make, weighted):
         np.testing.assert_array_equal(single.predict_proba(large), threaded.predict_proba(large))
 
 
-@pytest.mark.parametrize("make", MODELS)
+@pytest.mark.parametrize("make", UNTUNED)
 def test_row_order_and_chunks_do_not_matter(large, make):
     shuffled = large.take(np.random.default_rng(0).permutation(len(large)))
     chunked = pa.Table.from_batches(shuffled.to_batches(17_000))
@@ -58,7 +62,7 @@ def test_entries_widen_when_rows_and_classes_outgrow_32_bits():
     )
 
 
-@pytest.mark.parametrize("make", MODELS)
+@pytest.mark.parametrize("make", UNTUNED)
 def test_whole_weights_are_copies(make):
     table = mixed_table(2000)
     weights = np.random.default_rng(0).integers(0, 4, len(table))

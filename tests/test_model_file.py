@@ -34,6 +34,13 @@ def test_a_model_comes_back_whole(model, path):
     np.testing.assert_array_equal(loaded.predict_proba(TABLE), model.predict_proba(TABLE))
 
 
+def test_the_default_tree_keeps_its_smoothing_and_curve(tmp_path):
+    model = ej.EntropyTreeClassifier().fit(TABLE, "label")
+    model.save(tmp_path / "model")
+    assert_identical(ej.load(tmp_path / "model"), model)
+    assert ej.load(tmp_path / "model").pruning_curve_.equals(model.pruning_curve_)
+
+
 def test_pyarrow_opens_the_file(model, path):
     row = pa.ipc.open_file(path.read_bytes()).read_all().to_pylist()[0]
     assert row["feature"] == list(model.tree_.feature)

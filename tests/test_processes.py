@@ -55,6 +55,7 @@ def test_the_kernels(setting):
         "tests/test_kernels.py",
         "tests/test_engine.py",
         "tests/test_discretizer.py",
+        "tests/test_default_tree.py",
     ]
     result = python("-m", "pytest", "-q", "-x", *files, cwd=ROOT, **setting)
     assert result.returncode == 0, result.stdout

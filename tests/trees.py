@@ -34,7 +34,12 @@ def assert_identical(first, second):
 
 def exact_tree(**settings):
     """A tree that splits until its leaves are pure."""
-    plain = {"criterion": "gain", "pruning": None, "min_samples_leaf": 1}
+    plain = {
+        "criterion": "gain",
+        "pruning": None,
+        "min_samples_leaf": 1,
+        "categorical_splits": "multiway",
+    }
     return ej.EntropyTreeClassifier(**plain | settings)
 
 

@@ -12,6 +12,7 @@ from entropyjit.estimators.parameters import choice, leaf_weight, limit, seed
 from entropyjit.estimators.tree import TreeClassifier
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.state import DAMPED_RATIO, GAIN, GAIN_RATIO, Rules
+from entropyjit.learn.pruning import pessimistic
 from entropyjit.learn.tree import Settings
 
 _USUAL_CONFIDENCE = 0.25
@@ -71,7 +72,7 @@ class C45Classifier(TreeClassifier):
         return Settings(
             rules,
             collapse=True,
-            confidence=float(self.confidence) if prune else None,
+            pessimism=pessimistic(float(self.confidence)) if prune else None,
             raise_subtrees=choice("subtree_raising", self.subtree_raising, (True, False)),
             relocate=True,
         )
@@ -176,7 +177,7 @@ class EntropyTreeClassifier(TreeClassifier):
         return Settings(
             rules,
             collapse=pruning is not None,
-            confidence=None if pruning is None else _USUAL_CONFIDENCE,
+            pessimism=None if pruning is None else pessimistic(_USUAL_CONFIDENCE),
             tuning_seed=seed(self.random_state) if pruning == "auto" else None,
             max_leaves=limit("max_leaf_nodes", self.max_leaf_nodes, 1),
             smoothing=_PRIOR_WEIGHT if pruning == "auto" else 0.0,

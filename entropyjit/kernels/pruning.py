@@ -13,9 +13,12 @@ SIMPLICITY_BONUS = 0.1
 _COLLAPSE_SLACK = 1e-3
 
 
-class Confidence(NamedTuple):
-    level: float
-    z: float  # the standard normal quantile of 1 - level
+class Estimate(NamedTuple):
+    """Of a leaf's errors: C4.5's, or at a confidence above one half its errors plus a price."""
+
+    confidence: float
+    z: float  # the standard normal quantile of 1 - confidence
+    price: float
 
 
 @inline
@@ -29,17 +32,17 @@ def _upper_errors(weight: float, errors: float, z: float) -> float:
 
 
 @inline
-def estimated_errors(class_weights: Floats, confidence: Confidence) -> float:
-    """C4.5's pessimistic estimate for a leaf. More weight of any class never lowers it."""
+def estimated_errors(class_weights: Floats, estimate: Estimate) -> float:
+    """More weight of any class never lowers it."""
     weight, errors = total_of(class_weights), errors_of(class_weights)
     if weight < WEIGHT_TOLERANCE:
         return 0.0
-    if confidence.level > 0.5:
-        return errors
-    upper = _upper_errors(weight, max(errors, 1.0), confidence.z)
+    if estimate.confidence > 0.5:
+        return errors + estimate.price
+    upper = _upper_errors(weight, max(errors, 1.0), estimate.z)
     if errors >= 1:
         return upper
-    faultless = weight * (1 - math.exp(math.log(confidence.level) / weight))
+    faultless = weight * (1 - math.exp(math.log(estimate.confidence) / weight))
     return faultless + errors * (upper - faultless)
 
 
@@ -65,10 +68,10 @@ def collapse(nodes: Records, class_weights: Floats, errors: Floats) -> None:
 
 @kernel
 def prune_pessimistically(
-    nodes: Records, class_weights: Floats, confidence: Confidence, errors: Floats
+    nodes: Records, class_weights: Floats, estimate: Estimate, errors: Floats
 ) -> None:
     for index in range(len(nodes) - 1, -1, -1):
-        node, own = nodes[index], estimated_errors(class_weights[index], confidence)
+        node, own = nodes[index], estimated_errors(class_weights[index], estimate)
         errors[index] = _children_total(node, errors)
         if node.feature == LEAF or reaches(errors[index] + SIMPLICITY_BONUS, own):
             make_leaf(node)

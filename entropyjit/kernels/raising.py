@@ -1,4 +1,4 @@
-"""C4.5's pessimistic pruning with subtree raising, as a stack of steps.
+"""C4.5's pruning with subtree raising, as a stack of steps.
 
     VISIT    route a node's rows to its children and visit those; a leaf takes its class weights
     WEIGH    with the children pruned, start a trial of the largest branch in the node's place
@@ -18,7 +18,7 @@ from entropyjit.kernels.arrays import Floats, Record, Records, record_type
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, reaches, total_of
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, kernel
-from entropyjit.kernels.pruning import SIMPLICITY_BONUS, Confidence, estimated_errors, make_leaf
+from entropyjit.kernels.pruning import SIMPLICITY_BONUS, Estimate, estimated_errors, make_leaf
 from entropyjit.kernels.routing import Buckets, RouteSpace, route
 from entropyjit.kernels.state import LEAF, NEEDED, USED
 
@@ -136,13 +136,13 @@ def _descend(state: Pruning, step: Record, buckets: Buckets, space: RouteSpace) 
 
 
 @inline
-def _try_leaf(state: Pruning, step: Record, confidence: Confidence) -> None:
+def _try_leaf(state: Pruning, step: Record, estimate: Estimate) -> None:
     trial, weights = state.trial[0], state.leaf_weights
     adds = trial.adds_to_leaves and step.node != NEW_LEAF
     for label in range(len(weights)):
         weights[label] = state.class_weights[step.node, label] if adds else 0.0
     _add_rows(state.rows, step, weights)
-    trial.errors += estimated_errors(weights, confidence)
+    trial.errors += estimated_errors(weights, estimate)
     if adds:
         trial.errors -= state.nodes[step.node].errors
 
@@ -164,7 +164,7 @@ def _largest_branch(state: Pruning, node: Record) -> int:
 @inline
 def _sum_children(state: Pruning, index: int, buckets: Buckets) -> None:
     node, weights = state.nodes[index], state.class_weights[index]
-    node.errors, node.meets_nulls = 0.0, buckets.columns[node.feature].has_nulls
+    node.errors, node.meets_nulls = 0.0, buckets.columns[node.feature].spreads_nulls
     for label in range(len(weights)):
         weights[label] = 0.0
     for child in range(node.first_child, node.first_child + node.n_children):
@@ -175,21 +175,21 @@ def _sum_children(state: Pruning, index: int, buckets: Buckets) -> None:
 
 
 @inline
-def _weigh(state: Pruning, step: Record, buckets: Buckets, confidence: Confidence) -> bool:
+def _weigh(state: Pruning, step: Record, buckets: Buckets, estimate: Estimate) -> bool:
     used, needed, trial = state.usage[USED], state.usage[NEEDED], state.trial[0]
     needed.rows = step.top + _count(step)
     if needed.rows > len(state.rows):
         return False
     _sum_children(state, step.node, buckets)
     node = state.nodes[step.node]
-    as_leaf = estimated_errors(state.class_weights[step.node], confidence)
+    as_leaf = estimated_errors(state.class_weights[step.node], estimate)
     step.action, trial.branch, trial.errors = DECIDE, _largest_branch(state, node), as_leaf
     branch = state.nodes[trial.branch]
     if branch.feature == LEAF:
         return True
 
     trial.lost_above = min(node.errors + SIMPLICITY_BONUS, as_leaf) + 2 * WEIGHT_TOLERANCE
-    trial.adds_to_leaves = not (branch.meets_nulls or buckets.columns[node.feature].has_nulls)
+    trial.adds_to_leaves = not (branch.meets_nulls or buckets.columns[node.feature].spreads_nulls)
     trial.errors = branch.errors if trial.adds_to_leaves else 0.0
     state.steps[used.steps] = step
     attempt = state.steps[used.steps]
@@ -206,9 +206,9 @@ def _weigh(state: Pruning, step: Record, buckets: Buckets, confidence: Confidenc
 
 
 @inline
-def _decide(state: Pruning, step: Record, confidence: Confidence) -> None:
+def _decide(state: Pruning, step: Record, estimate: Estimate) -> None:
     node, trial = state.nodes[step.node], state.trial[0]
-    as_leaf = estimated_errors(state.class_weights[step.node], confidence)
+    as_leaf = estimated_errors(state.class_weights[step.node], estimate)
     if reaches(min(node.errors, trial.errors) + SIMPLICITY_BONUS, as_leaf):
         make_leaf(node)
         node.errors, node.meets_nulls = as_leaf, False
@@ -224,7 +224,7 @@ def _decide(state: Pruning, step: Record, confidence: Confidence) -> None:
 
 @kernel
 def prune_with_raising(
-    state: Pruning, buckets: Buckets, space: RouteSpace, confidence: Confidence, budget: int
+    state: Pruning, buckets: Buckets, space: RouteSpace, estimate: Estimate, budget: int
 ) -> bool:
     """Take steps over `budget` rows in all. Returns False if the state needs more room."""
     used, trial = state.usage[USED], state.trial[0]
@@ -234,9 +234,9 @@ def prune_with_raising(
         node = state.nodes[max(step.node, 0)]
         is_leaf = step.node == NEW_LEAF or node.feature == LEAF
         if step.action == DECIDE:
-            _decide(state, step, confidence)
+            _decide(state, step, estimate)
         elif step.action == WEIGH:
-            if not _weigh(state, step, buckets, confidence):
+            if not _weigh(state, step, buckets, estimate):
                 return False
         elif step.action == TRY and trial.errors > trial.lost_above:
             trial.errors = math.inf
@@ -247,14 +247,14 @@ def prune_with_raising(
             if not _descend(state, step, buckets, space):
                 return False
         elif step.action == TRY:
-            _try_leaf(state, step, confidence)
+            _try_leaf(state, step, estimate)
             used.steps -= 1
         else:
             weights = state.class_weights[step.node]
             for label in range(len(weights)):
                 weights[label] = 0.0
             _add_rows(state.rows, step, weights)
-            node.errors = estimated_errors(weights, confidence)
+            node.errors = estimated_errors(weights, estimate)
             node.n_rows, node.meets_nulls = _count(step), False
             used.steps -= 1
     return True

@@ -6,25 +6,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.kernels import leaf_budget, pruning
-from entropyjit.kernels.pruning import Confidence
+from entropyjit.kernels.pruning import Estimate
 from entropyjit.kernels.state import LEAF
 from entropyjit.learn.draft import Draft
 
 
-def confidence_of(level: float) -> Confidence:
+def pessimistic(level: float) -> Estimate:
     """C4.5 holds the level, and takes it from one, in float32."""
     single = np.float32(level)
     below_one = min(float(np.float32(1) - single), np.nextafter(1, 0))
-    return Confidence(float(single), NormalDist().inv_cdf(max(below_one, 0.5)))
+    return Estimate(float(single), NormalDist().inv_cdf(max(below_one, 0.5)), 0.0)
+
+
+def priced(price: float) -> Estimate:
+    return Estimate(1.0, 0.0, price)
 
 
 def collapse(draft: Draft) -> None:
     pruning.collapse(draft.nodes, draft.class_weights, np.empty(len(draft.nodes)))
 
 
-def prune_pessimistically(draft: Draft, confidence: Confidence) -> None:
+def prune_pessimistically(draft: Draft, estimate: Estimate) -> None:
     errors = np.empty(len(draft.nodes))
-    pruning.prune_pessimistically(draft.nodes, draft.class_weights, confidence, errors)
+    pruning.prune_pessimistically(draft.nodes, draft.class_weights, estimate, errors)
 
 
 def make_leaves(draft: Draft, chosen: NDArray[np.bool_]) -> None:

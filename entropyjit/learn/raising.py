@@ -1,23 +1,27 @@
-"""Set up and run C4.5's pruning with subtree raising."""
+"""Set up and run pruning with subtree raising."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from entropyjit.data.labels import Labels
-from entropyjit.kernels.arrays import Records, enlarged
-from entropyjit.kernels.pruning import Confidence
+from entropyjit.kernels.arrays import Ints, Records, enlarged
+from entropyjit.kernels.pruning import Estimate
 from entropyjit.kernels.raising import ROOM, STEP, TRIAL, VISIT, Pruning, prune_with_raising
 from entropyjit.kernels.routing import (
     BRANCH,
-    MULTIWAY,
+    CATEGORICAL,
+    MEMBERSHIP,
     NO_BRANCH,
     ROW,
     TESTED_COLUMN,
     Buckets,
     RouteSpace,
+    list_arrivals,
 )
-from entropyjit.kernels.state import LEAF, MEMBER, NEEDED, USED
+from entropyjit.kernels.state import EVERY_CHILD, LEAF, MEMBER, NEEDED, USED
 from entropyjit.learn.columns import by_rows
-from entropyjit.learn.draft import Draft, reached
+from entropyjit.learn.draft import Draft, reached, to_tree
 from entropyjit.learn.thresholds import Bucketed
 from entropyjit.workers import Workers
 
@@ -28,27 +32,39 @@ _NO_CATEGORY = -1
 
 
 def _branches(draft: Draft, tested: list[Bucketed]) -> Records:
-    nodes = np.zeros(len(draft.nodes), BRANCH)
-    features = draft.nodes["feature"]
-    places = np.searchsorted([column.feature for column in tested], features)
-    nodes["feature"] = np.where(features == LEAF, LEAF, places)
-    nodes["first_child"], nodes["n_children"] = (
-        draft.nodes["first_child"],
-        draft.nodes["n_children"],
-    )
+    grown, nodes = draft.nodes, np.zeros(len(draft.nodes), BRANCH)
+    places = np.searchsorted([column.feature for column in tested], grown["feature"])
+    nodes["feature"] = np.where(grown["feature"] == LEAF, LEAF, places)
+    nodes["first_child"], nodes["n_children"] = grown["first_child"], grown["n_children"]
     nodes["origin"], nodes["n_rows"] = np.arange(len(nodes)), -1
-    nodes["last_left_bucket"], nodes["category"] = MULTIWAY, _NO_CATEGORY
+    nodes["null_branch"], nodes["default_branch"] = grown["null_child"], NO_BRANCH
+    nodes["last_left_bucket"], nodes["category"] = CATEGORICAL, _NO_CATEGORY
     for column in tested:
         nodes["last_left_bucket"][column.nodes] = column.last_left_buckets
-    nodes["category"][draft.members["node"]] = draft.members["value"]
     return nodes
 
 
-def _buckets(tested: list[Bucketed], workers: Workers) -> Buckets:
+def _give_default_branches(nodes: Records, draft: Draft) -> Records:
+    """A category that is new to a test joins its heaviest branch. Returns the tests' members."""
+    tree = to_tree(draft, 0.0)
+    nodes["first_member"], nodes["last_member"] = tree.category_start[:-1], tree.category_start[1:]
+    by_weight = np.lexsort((-tree.weight[1:].round(6), tree.parent[1:])) + 1
+    inner = tree.n_children > 0
+    nodes["default_branch"][inner] = (
+        by_weight[tree.first_child[inner] - 1] - tree.first_child[inner]
+    )
+    members = np.empty(len(tree.category_code), MEMBERSHIP)
+    members["category"], members["branch"] = tree.category_code, tree.category_child
+    return members
+
+
+def _buckets(
+    tested: list[Bucketed], members: Records, fractional: bool, workers: Workers
+) -> Buckets:
     columns = [column.buckets for column in tested]
-    traits = [(c.null_bucket, c.buckets.max() == c.null_bucket) for c in tested]
+    traits = [(c.null_bucket, fractional and c.has_nulls) for c in tested]
     values = by_rows(columns, len(columns[0]), np.result_type(*{c.dtype for c in columns}), workers)
-    return Buckets(values, np.array(traits, TESTED_COLUMN))
+    return Buckets(values, np.array(traits, TESTED_COLUMN), members)
 
 
 def _route_space(n_rows: int, buckets: Buckets) -> RouteSpace:
@@ -56,6 +72,7 @@ def _route_space(n_rows: int, buckets: Buckets) -> RouteSpace:
     return RouteSpace(
         spill=np.empty(n_rows + 1, ROW),
         null_spill=np.empty(n_rows + 1, ROW),
+        branches=np.empty(n_rows, np.int32),
         branch_of_category=np.full(n_buckets, NO_BRANCH, np.int32),
         categories=np.empty(n_buckets, np.int32),
         ends=np.zeros(n_buckets + 1, np.int64),
@@ -85,32 +102,61 @@ def _with_room(state: Pruning) -> Pruning:
     )
 
 
-def _as_draft(state: Pruning, grown: Draft) -> Draft:
+def _pruned(state: Pruning, grown: Draft) -> Draft:
+    """As yet without members."""
     n_nodes = state.usage[USED]["nodes"]
-    branches, class_weights = state.nodes[:n_nodes], state.class_weights[:n_nodes]
+    branches = state.nodes[:n_nodes]
     nodes = grown.nodes.take(branches["origin"])
     nodes["feature"][branches["feature"] == LEAF] = LEAF
     nodes["first_child"], nodes["n_children"] = branches["first_child"], branches["n_children"]
-    categories = branches["category"].copy()
+    return Draft(nodes, state.class_weights[:n_nodes], grown.members[:0])
 
+
+def _with_child_per_value(draft: Draft, categories: Ints) -> Draft:
     # Leaves for new categories were added after their siblings, and belong in the order of values.
-    order, parents = reached(Draft(nodes, class_weights, grown.members))
+    order, parents = reached(draft)
     by_value = order[np.argsort(parents << 32 | categories[order] + 1, kind="stable")]
-    for array in (nodes, class_weights, categories):
+    for array in (draft.nodes, draft.class_weights, categories):
         array[order] = array[by_value]
     members = np.empty(np.count_nonzero(categories != _NO_CATEGORY), MEMBER)
     members["node"] = np.flatnonzero(categories != _NO_CATEGORY)
     members["value"] = categories[members["node"]]
-    return Draft(nodes, class_weights, members)
+    return replace(draft, members=members)
+
+
+def _with_arrivals(draft: Draft, state: Pruning, buckets: Buckets, space: RouteSpace) -> Draft:
+    nodes = state.nodes
+    tests = nodes[(nodes["n_children"] > 0) & (nodes["last_left_bucket"] == CATEGORICAL)]
+    room = np.minimum(tests["n_rows"], buckets.columns["null_bucket"][tests["feature"]])
+    members, stack = np.empty(room.clip(0).sum(), MEMBER), np.empty((len(nodes), 2), np.int64)
+    count = list_arrivals(nodes, state.rows, buckets, space, stack, members)
+    draft.nodes["nulls_seen"] = nodes["meets_nulls"]
+    return replace(draft, members=members[:count])
 
 
 def prune_and_raise(
-    draft: Draft, tested: list[Bucketed], labels: Labels, confidence: Confidence, workers: Workers
+    draft: Draft,
+    tested: list[Bucketed],
+    labels: Labels,
+    estimate: Estimate,
+    workers: Workers,
 ) -> Draft:
-    """From a compact draft with named tests, and the buckets of its columns in their order."""
-    state, buckets = _start(_branches(draft, tested), draft, labels), _buckets(tested, workers)
+    """From a compact draft with named tests, and the buckets of its columns in their order.
+
+    A tree that spreads nulls must be C4.5's, with a child for each category.
+    """
+    nodes, fractional = _branches(draft, tested), draft.nodes[0]["null_child"] == EVERY_CHILD
+    if fractional:
+        nodes["category"][draft.members["node"]] = draft.members["value"]
+    members = np.empty(0, MEMBERSHIP) if fractional else _give_default_branches(nodes, draft)
+    state, buckets = _start(nodes, draft, labels), _buckets(tested, members, fractional, workers)
     space = _route_space(len(labels.codes), buckets)
     while state.usage[USED]["steps"]:
-        if not prune_with_raising(state, buckets, space, confidence, _KERNEL_BUDGET):
+        if not prune_with_raising(state, buckets, space, estimate, _KERNEL_BUDGET):
             state = _with_room(state)
-    return _as_draft(state, draft)
+    pruned = _pruned(state, draft)
+    if fractional:
+        return _with_child_per_value(pruned, state.nodes["category"][: len(pruned.nodes)].copy())
+    if not len(members) and not any(column.has_nulls for column in tested):
+        return pruned
+    return _with_arrivals(pruned, state, buckets, space)

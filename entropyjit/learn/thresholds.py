@@ -6,7 +6,7 @@ import numpy as np
 
 from entropyjit.data.cutting import bucket_type, find_buckets
 from entropyjit.data.training import TrainingColumn
-from entropyjit.kernels.arrays import Floats, Ints, groups_of
+from entropyjit.kernels.arrays import Floats, Ints, Records, groups_of
 from entropyjit.kernels.state import LEAF, NO_VALUE
 from entropyjit.learn.draft import Draft, parents_of_members
 from entropyjit.workers import Workers
@@ -17,10 +17,20 @@ class Bucketed:
     """A tested column's rows by category, or by the number of its thresholds below them."""
 
     feature: int
+    nodes: Ints  # those that cut it
     buckets: Ints
     null_bucket: int
-    nodes: Ints  # those that cut it
-    last_left_buckets: Ints  # for each of those
+    last_left_buckets: Ints  # for each of the nodes
+
+    @property
+    def has_nulls(self) -> bool:
+        return bool(self.buckets.max() == self.null_bucket)
+
+
+@dataclass(frozen=True)
+class Placing:
+    relocate: bool = False  # as in C4.5, a threshold is the largest training value that goes left
+    bucket: bool = False
 
 
 def midpoints(lower: Floats, upper: Floats) -> Floats:
@@ -35,67 +45,58 @@ def integer_midpoints(lower: Ints, upper: Ints) -> Ints:
     return np.asarray((lower >> 1) + (upper >> 1) + (lower & upper & 1))
 
 
-def _name_categories(draft: Draft, members: Ints, column: TrainingColumn, is_coded: bool) -> None:
-    if not is_coded:
-        draft.members["value"][members] = column.values[draft.members["value"][members]]
-
-
-def _relocate(values: Floats, thresholds: Floats) -> tuple[Floats, Ints, Ints, int]:
-    """C4.5's thresholds: the largest training value that each sends left.
-
-    Also returns the rows' buckets, each threshold's last left bucket, and the bucket of nulls.
-    """
-    limits, places = np.unique(thresholds, return_inverse=True)
-    buckets, maxima = find_buckets(values, limits)
-    return np.maximum.accumulate(maxima)[places], buckets, places, len(limits) + 1
+def _name_cuts(
+    nodes: Records, cuts: Ints, column: TrainingColumn, named: Floats, placing: Placing
+) -> tuple[Ints, int, Ints] | None:
+    """`named` holds the values that the nodes refer to. Returns the fields of a `Bucketed`."""
+    only_nulls, integers = nodes["above"][cuts] == NO_VALUE, column.integers
+    lower = named[nodes["below"][cuts]]
+    upper = np.where(only_nulls, lower, named[nodes["above"][cuts]])
+    if integers is None:
+        thresholds = midpoints(lower, upper)
+    else:  # The values are ranks, and so are the thresholds until the end.
+        exact = integer_midpoints(*integers[np.array([lower, upper], np.int64)])
+        thresholds = np.searchsorted(integers, exact, "right").astype(np.float64) - 1
+    bucketed = None
+    if placing.relocate or placing.bucket:
+        limits, places = np.unique(np.where(only_nulls, np.inf, thresholds), return_inverse=True)
+        buckets, maxima = find_buckets(column.floats(), limits)
+        bucketed = buckets, len(limits) + 1, places
+        if placing.relocate:
+            thresholds = np.maximum.accumulate(maxima)[places]
+    if integers is not None:
+        exact = integers[thresholds.astype(np.int64)] if placing.relocate else exact
+        nodes["exact_threshold"][cuts], thresholds = exact.view(np.int64), exact
+    nodes["threshold"][cuts] = np.where(only_nulls, np.inf, thresholds + 0.0)
+    return bucketed
 
 
 def name_tests(
     draft: Draft,
     columns: list[TrainingColumn],
     code_values: dict[int, Floats],
-    relocate: bool,
+    placing: Placing,
     workers: Workers,
 ) -> list[Bucketed]:
-    """Set a compact draft's thresholds and categories.
-
-    With `relocate` thresholds are training values, and the tested columns' buckets are returned.
-    """
-    nodes = draft.nodes
+    """Set a compact draft's thresholds and categories, and bucket its columns if asked to."""
+    nodes, values = draft.nodes, draft.members["value"]
     nodes["threshold"], nodes["exact_threshold"] = np.nan, 0
     tests = groups_of(nodes["feature"])
     members = groups_of(nodes["feature"][parents_of_members(draft)])
 
     def name(feature: int) -> Bucketed | None:
-        column, cuts = columns[feature], tests[feature]
-        if column.feature.multiway:
-            _name_categories(draft, members[feature], column, feature in code_values)
-            if not relocate:
-                return None
-            null_bucket = column.n_codes or 0
-            buckets = np.minimum(column.values.astype(bucket_type(null_bucket)), null_bucket)
-            return Bucketed(feature, buckets, null_bucket, cuts[:0], cuts[:0])
-
-        named = code_values[feature] if feature in code_values else column.floats()
-        lower, upper = named[nodes["below"][cuts]], named[nodes["above"][cuts]]
-        integers, bucketed = column.integers, None
-        if integers is None:
-            thresholds = midpoints(lower, upper)
-        else:
-            only_nulls = nodes["above"][cuts] == NO_VALUE
-            around = np.array([lower, np.where(only_nulls, lower, upper)], np.int64)
-            exact = integer_midpoints(*integers[around])
-            thresholds = np.searchsorted(integers, exact, "right").astype(np.float64) - 1
-        if relocate:
-            values = column.floats() if feature in code_values else named
-            thresholds, buckets, places, null_bucket = _relocate(values, thresholds)
-            bucketed = Bucketed(feature, buckets, null_bucket, cuts, places)
-        if integers is not None:
-            exact = integers[thresholds.astype(np.int64)] if relocate else exact
-            nodes["exact_threshold"][cuts], thresholds = exact.view(np.int64), exact
-        only_nulls = nodes["above"][cuts] == NO_VALUE
-        nodes["threshold"][cuts] = np.where(only_nulls, np.inf, thresholds + 0.0)
-        return bucketed
+        column, own = columns[feature], tests[feature]
+        if not column.feature.multiway:
+            named = code_values[feature] if feature in code_values else column.floats()
+            found = _name_cuts(nodes, own, column, named, placing)
+            return Bucketed(feature, own, *found) if found and placing.bucket else None
+        if feature not in code_values:
+            values[members[feature]] = column.values[values[members[feature]]]
+        if not placing.bucket:
+            return None
+        null_bucket = column.n_codes or 0
+        buckets = np.minimum(column.values.astype(bucket_type(null_bucket)), null_bucket)
+        return Bucketed(feature, own[:0], buckets, null_bucket, own[:0])
 
     results = workers.map(name, [feature for feature in tests if feature != LEAF])
     return [result for result in results if result]

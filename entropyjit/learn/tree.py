@@ -7,6 +7,7 @@ import numpy as np
 
 from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Floats, Ints, Records
+from entropyjit.kernels.pruning import Estimate
 from entropyjit.kernels.state import NO_CHILD, Rules
 from entropyjit.learn import pruning, tuning
 from entropyjit.learn.binning import as_categories
@@ -14,8 +15,8 @@ from entropyjit.learn.columns import prepare
 from entropyjit.learn.draft import Draft, compact, to_tree
 from entropyjit.learn.growth import Grower
 from entropyjit.learn.raising import prune_and_raise
-from entropyjit.learn.thresholds import name_tests
-from entropyjit.model.tree import TreeModel
+from entropyjit.learn.thresholds import Placing, name_tests
+from entropyjit.model.tree import Tree, TreeModel
 from entropyjit.workers import Workers
 
 # Up to this many cells, threads take a fold each; above it they share each fold, in less memory.
@@ -26,9 +27,9 @@ _MOST_CELLS_PER_THREAD = 2_000_000
 class Settings:
     rules: Rules
     collapse: bool = False
-    confidence: float | None = None  # of pessimistic pruning; None for none
+    pessimism: Estimate | None = None  # None for no pessimistic pruning
     tuning_seed: int | None = None  # of the folds that choose the pruning, if they do
-    raise_subtrees: bool = False  # needs `relocate`, fractional nulls and a branch per value
+    raise_subtrees: bool = False  # during pessimistic pruning
     relocate: bool = False  # thresholds are training values, not midpoints
     max_leaves: int | None = None
     smoothing: float = 0.0
@@ -52,22 +53,22 @@ def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
     del prepared, grower  # Pruning takes their memory.
     if settings.collapse:
         pruning.collapse(draft)
-    if settings.confidence is not None and not settings.raise_subtrees:
-        pruning.prune_pessimistically(draft, pruning.confidence_of(settings.confidence))
+    if settings.pessimism is not None and not settings.raise_subtrees:
+        pruning.prune_pessimistically(draft, settings.pessimism)
     return _Grown(data, compact(draft), code_values)
 
 
-def _finish(grown: _Grown, settings: Settings, workers: Workers) -> TreeModel:
-    data, draft = grown.data, grown.draft
-    tested = name_tests(draft, data.columns, grown.code_values, settings.relocate, workers)
-    if settings.confidence is not None and settings.raise_subtrees and tested:
-        confidence = pruning.confidence_of(settings.confidence)
-        draft = compact(prune_and_raise(draft, tested, data.labels, confidence, workers))
-    if settings.all_categories:
-        draft.nodes["null_child"][~draft.nodes["nulls_seen"]] = NO_CHILD
-    features, labels = tuple(column.feature for column in data.columns), data.labels
-    tree = to_tree(draft, settings.smoothing)
-    return TreeModel(features, labels.classes, labels.target, data.named, tree)
+def _named(grown: _Grown, relocate: bool, raising: Estimate | None, workers: Workers) -> Draft:
+    placing, data = Placing(relocate, bucket=raising is not None), grown.data
+    tested = name_tests(grown.draft, data.columns, grown.code_values, placing, workers)
+    if raising is None or not tested:
+        return grown.draft
+    return compact(prune_and_raise(grown.draft, tested, data.labels, raising, workers))
+
+
+def _model(data: TrainingSet, tree: Tree, curve: Records | None = None) -> TreeModel:
+    features = tuple(column.feature for column in data.columns)
+    return TreeModel(features, data.labels.classes, data.labels.target, data.named, tree, curve)
 
 
 def _try_fold(
@@ -75,15 +76,16 @@ def _try_fold(
 ) -> tuning.Outcome:
     others = np.delete(np.arange(len(data.labels.codes)), held)
     grown = _grow(data.take(others), settings, workers)
-    steps, model = tuning.last_steps(grown.draft, prices), _finish(grown, settings, workers)
+    steps = tuning.last_steps(grown.draft, prices)
+    model = _model(data, to_tree(_named(grown, False, None, workers), settings.smoothing))
     return tuning.held_out_outcome(model, steps, len(prices), data.take(held))
 
 
 def _grow_tuned(
     data: TrainingSet, settings: Settings, seed: int, workers: Workers
-) -> tuple[_Grown, Records]:
+) -> tuple[Draft, Records]:
     settings, prices = (
-        replace(settings, confidence=None),
+        replace(settings, pessimism=None),
         tuning.price_ladder(data.labels.total_weight),
     )
     attempt, folds = partial(_try_fold, data, settings, prices), tuning.folds_of(data, seed)
@@ -94,23 +96,33 @@ def _grow_tuned(
     grown, step = _grow(data, settings, workers), tuning.choose_step(outcomes)
     steps = tuning.last_steps(grown.draft, prices)
     training = tuning.training_outcome(to_tree(grown.draft, 0.0), steps, len(prices))
-    pruning.make_leaves(grown.draft, steps < step)
-    return replace(grown, draft=compact(grown.draft)), tuning.curve_of(
-        prices, training, outcomes, step
+    # Raising needs the subtrees that fall just short of the price, but not those far below it.
+    raises = not settings.rules.fractional and step < len(prices) - 1
+    pruning.make_leaves(
+        grown.draft, steps < (np.searchsorted(prices, prices[step] / 2) if raises else step)
     )
+    grown = replace(grown, draft=compact(grown.draft))
+    draft = _named(grown, False, pruning.priced(prices[step]) if raises else None, workers)
+    return draft, tuning.curve_of(prices, training, outcomes, step)
 
 
 def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeModel:
     if settings.all_categories:
         data = as_categories(data, workers)
-    if settings.tuning_seed is None or len(data.labels.codes) < tuning.LEAST_ROWS:
-        grown, curve = _grow(data, settings, workers), None
+    if settings.tuning_seed is not None and len(data.labels.codes) >= tuning.LEAST_ROWS:
+        draft, curve = _grow_tuned(data, settings, settings.tuning_seed, workers)
     else:
-        grown, curve = _grow_tuned(data, settings, settings.tuning_seed, workers)
+        raising = settings.pessimism if settings.raise_subtrees else None
+        draft, curve = (
+            _named(_grow(data, settings, workers), settings.relocate, raising, workers),
+            None,
+        )
     if (
         settings.max_leaves
-        and np.count_nonzero(grown.draft.nodes["n_children"] == 0) > settings.max_leaves
+        and np.count_nonzero(draft.nodes["n_children"] == 0) > settings.max_leaves
     ):
-        pruning.limit_leaves(grown.draft, settings.max_leaves)
-        grown = replace(grown, draft=compact(grown.draft))
-    return replace(_finish(grown, settings, workers), curve=curve)
+        pruning.limit_leaves(draft, settings.max_leaves)
+        draft = compact(draft)
+    if settings.all_categories:
+        draft.nodes["null_child"][~draft.nodes["nulls_seen"]] = NO_CHILD
+    return _model(data, to_tree(draft, settings.smoothing), curve)

@@ -24,10 +24,10 @@ LEAST_ROWS = 30
 _LOWEST_PRICE, _PRICE_STEP = 0.1, 2**0.25
 _MOST_ROWS_FOR_TEN_FOLDS = 5000
 _ENOUGH_HELD_OUT_ROWS = 100_000
-# A tree with 1% more leaves must make 0.02% fewer errors, but no smaller tree is taken that gives
-# up more than 0.15 points of accuracy.
-_SIZE_EXPONENT = 0.02
-_MOST_ACCURACY_GIVEN_UP = 0.0015
+# A tree with 1% more leaves must make 0.03% fewer errors, but no smaller tree is taken that gives
+# up more than 0.2 points of accuracy.
+_SIZE_EXPONENT = 0.03
+_MOST_ACCURACY_GIVEN_UP = 0.002
 # Standard errors by which a tree must beat a single leaf.
 _LEAST_EVIDENCE = 2.0
 
