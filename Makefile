@@ -19,8 +19,14 @@ lint: $(VENV)/test.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/bench.installed
+bench: $(VENV)/orange.ready
 	$(BIN)/python -m bench $(JOBS)
+
+# Orange's own requirements would bring a desktop toolkit and an old XGBoost.
+$(VENV)/orange.ready: $(VENV)/bench.installed
+	$(BIN)/python -m pip install --quiet bottleneck chardet openpyxl setuptools xlrd xlsxwriter
+	$(BIN)/python -m pip install --quiet --no-deps Orange3==3.39.0 orange-canvas-core orange-widget-base AnyQt
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -8,10 +8,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from sklearn.datasets import load_iris
+from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from bench import peers, processes, tables
 from bench.peers import OURS, fit_c50, fit_lightgbm, fit_ours, fit_sklearn, fit_xgboost, gain_tree
+from bench.scorers import as_sklearn
 from bench.timing import summarise, timed
 
 DEPTH = 10
@@ -21,10 +24,6 @@ LEAVES = 4096
 def _depth_limited(split, *rivals):
     ours = partial(fit_ours, split, gain_tree(max_depth=DEPTH))
     return [ours, *(partial(fit, split, DEPTH) for fit in rivals)]
-
-
-def _c45(split):
-    return [partial(fit_ours, split, ej.C45Classifier()), partial(fit_c50, split)]
 
 
 def depth10(n_rows):
@@ -44,14 +43,20 @@ def unlimited(n_rows):
     )
 
 
-def c45(n_rows):
-    yield "C4.5, pruned", _c45(tables.synthetic(n_rows))
+def _beside_c50(split, suffix=""):
+    c50 = functools.cache(partial(fit_c50, split))
+    yield f"C4.5{suffix}", [partial(fit_ours, split, ej.C45Classifier()), c50]
+    yield f"Default tree{suffix}", [partial(fit_ours, split, ej.EntropyTreeClassifier()), c50]
+
+
+def pruned(n_rows):
+    yield from _beside_c50(tables.synthetic(n_rows))
 
 
 def real(_):
     for name in ("flights", "weather-aus"):
         yield f"Depth 10, {name}", _depth_limited(tables.real(name), fit_lightgbm, fit_xgboost)
-        yield f"C4.5, {name}", _c45(tables.real(name))
+        yield from _beside_c50(tables.real(name), f", {name}")
 
 
 @functools.cache
@@ -63,7 +68,7 @@ def predict(n_rows):
     model, (X, labels) = _scoring_model(n_rows), tables.synthetic_rows(n_rows, seed=1)
 
     def measure(scorer):
-        name, call = scorer(peers.as_sklearn(model), X)
+        name, call = scorer(as_sklearn(model), X)
         result, output = timed(name, call, name == OURS)
         predicted = output if output.ndim == 1 else output.reshape(n_rows, -1).argmax(axis=1)
         result.accuracy, result.leaves = float(np.mean(predicted == labels)), model.get_n_leaves()
@@ -77,6 +82,43 @@ def _only_time(tool, call, note=None):
     result = timed(tool, call, tool == OURS)[0]
     result.note = note() if note else ""
     return result
+
+
+def discretize(n_rows):
+    X, labels = tables.synthetic_rows(n_rows)
+
+    def measure(cutter):
+        name, call = cutter(X, labels)
+        result, cuts = timed(name, call, name.startswith(OURS))
+        result.note = f"{n_cuts} cuts" if (n_cuts := sum(map(len, cuts))) else ""
+        return result
+
+    def ours(name, method):
+        model = ej.MDLPDiscretizer(method)
+        return lambda X, labels: (name, lambda: model.fit(X, labels).cut_points_.values())
+
+    cutters = [ours(OURS, "fayyad-irani"), ours(f"{OURS}, RMEP", "rmep"), *peers.CUTTERS]
+    yield "MDLP cuts of 20 columns", [partial(measure, cutter) for cutter in cutters]
+    transform = partial(ej.MDLPDiscretizer().fit(X, labels).transform, X)
+    yield "Put 20 columns in their bins", [partial(_only_time, OURS, transform)]
+    yield "ID3", [partial(fit_ours, tables.synthetic(n_rows), ej.ID3Classifier())]
+
+
+def small(_):
+    X, labels = load_iris(return_X_y=True)
+    models = {
+        OURS: ej.C45Classifier(),
+        f"{OURS}, default tree": ej.EntropyTreeClassifier(),
+        "scikit-learn": DecisionTreeClassifier(criterion="entropy"),
+    }
+    yield (
+        "Fit iris",
+        [partial(_only_time, name, partial(m.fit, X, labels)) for name, m in models.items()],
+    )
+    yield (
+        "Predict one row",
+        [partial(_only_time, name, partial(m.predict, X[:1])) for name, m in models.items()],
+    )
 
 
 def interfaces(n_rows):
@@ -100,7 +142,7 @@ def interfaces(n_rows):
 
 def files(n_rows):
     model = _scoring_model(n_rows)
-    twin = peers.as_sklearn(model)
+    twin = as_sklearn(model)
     with tempfile.TemporaryDirectory() as folder:
         small, large, output, saved = (Path(folder, f"{name}.parquet") for name in "abcd")
         model.save(saved)
@@ -196,8 +238,9 @@ def growth(n_rows):
         ("Depth 10, ten times the rows", n_rows * 10, DEPTH),
         ("No depth limit, all rows", n_rows, None),
         ("C4.5, all rows", n_rows, "c45"),
+        ("Default tree, all rows", n_rows, "default"),
     ]:
-        model = ej.C45Classifier() if algorithm == "c45" else gain_tree(max_depth=algorithm)
+        model = processes.model_named(algorithm)
         fit = partial(model.fit, *tables.synthetic_rows(rows))
         yield title, [partial(_only_time, OURS, fit, partial(memory, rows, algorithm))]
 
@@ -207,7 +250,9 @@ JOBS = {
     for job in (
         depth10,
         unlimited,
-        c45,
+        pruned,
+        discretize,
+        small,
         real,
         predict,
         files,

@@ -1,33 +1,27 @@
-"""The registry of tools: how each fits a tree, and how each scores one."""
+"""The registry of tools: how each fits a tree, scores one or cuts columns."""
 
-import importlib
+import os
+import re
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
-from bench.tables import TARGET, Unavailable, as_arrow
-from bench.timing import Result, timed
-from entropyjit.workers import thread_count
+from bench import scorers
+from bench.tables import TARGET, Unavailable, as_arrow, module
+from bench.timing import THREADS, Result, once, summarise, timed
 
-THREADS = thread_count(None)
 OURS = "entropyjit"
 PACKAGES = [OURS, "numba", "numpy", "pyarrow", "scikit-learn"]
-PACKAGES += ["lightgbm", "xgboost", "onnxruntime", "tl2cgen"]
-
-
-def _module(name):
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise Unavailable(f"{name} is not installed") from error
+PACKAGES += ["lightgbm", "xgboost", "onnxruntime", "tl2cgen", "Orange3", "ydf"]
 
 
 def _frames(split):
@@ -58,7 +52,7 @@ def fit_ours(split, model):
 
 def fit_lightgbm(split, depth):
     """With several classes it would grow a tree for each, so it gets one against the rest."""
-    lightgbm, (train, test) = _module("lightgbm"), _frames(split)
+    lightgbm, (train, test) = module("lightgbm"), _frames(split)
     settings = {"objective": "binary", "max_depth": depth, "num_leaves": 2**depth, "verbose": -1}
     settings |= {"learning_rate": 1, "min_data_in_leaf": 1, "num_threads": THREADS}
 
@@ -76,7 +70,7 @@ def fit_lightgbm(split, depth):
 
 
 def fit_xgboost(split, depth):
-    xgboost, (train, test) = _module("xgboost"), _frames(split)
+    xgboost, (train, test) = module("xgboost"), _frames(split)
     model = xgboost.XGBClassifier(
         n_estimators=1, max_depth=depth, learning_rate=1, n_jobs=THREADS, enable_categorical=True
     )
@@ -116,49 +110,103 @@ def fit_c50(split):
     return Result("C5.0", seconds, seconds, seconds, accuracy, int(leaves))
 
 
-def as_sklearn(model):
-    """The same tree, so that every scorer walks the same paths. It must test numbers only."""
-    tree, n_features = model.tree_, model.n_features_in_
-    twin = DecisionTreeClassifier().fit(np.zeros((len(model.classes_), n_features)), model.classes_)
-    nodes = np.zeros(tree.node_count, twin.tree_.__getstate__()["nodes"].dtype)
-    inner = tree.feature >= 0
-    nodes["left_child"] = np.where(inner, tree.first_child, -1)
-    nodes["right_child"] = np.where(inner, tree.first_child + 1, -1)
-    nodes["feature"] = np.where(inner, tree.feature, -2)
-    nodes["threshold"] = np.where(inner, tree.threshold, -2)
-    nodes["n_node_samples"] = nodes["weighted_n_node_samples"] = tree.weight
-    state = {"max_depth": tree.max_depth, "node_count": tree.node_count, "nodes": nodes}
-    twin.tree_ = type(twin.tree_)(n_features, np.array([len(model.classes_)]), 1)
-    twin.tree_.__setstate__(state | {"values": tree.probabilities[:, np.newaxis, :].copy()})
-    return twin
+def _write_arff(path, table, categories):
+    lines = ["@relation table"]
+    columns = []
+    for index, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
+        kind = "numeric"
+        if name in categories:
+            column = pc.index_in(column, value_set=categories[name])
+            kind = "{" + ",".join(map(str, range(len(categories[name])))) + "}"
+        lines.append(f"@attribute a{index} {kind}")
+        columns.append(column.cast(pa.string()).fill_null("?"))
+    rows = pc.binary_join_element_wise(*columns, ",").to_pylist()
+    path.write_text("\n".join([*lines, "@data", *rows]))
 
 
-def scorer_sklearn(twin, X):
-    return "scikit-learn", lambda: twin.predict(X)
-
-
-def scorer_onnx(twin, X):
-    """Its input is converted to float32 beforehand."""
-    runtime, narrow = _module("onnxruntime"), X.astype(np.float32)
-    graph = _module("skl2onnx").to_onnx(twin, narrow[:1], options={"zipmap": False})
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = runtime.InferenceSession(graph.SerializeToString(), options)
-    return "ONNX Runtime", lambda: session.run(["label"], {"X": narrow})[0]
-
-
-def scorer_tl2cgen(twin, X):
-    """Its input is wrapped beforehand, and it returns probabilities only."""
-    tl2cgen, treelite = _module("tl2cgen"), _module("treelite")
-    if not shutil.which("gcc"):
-        raise Unavailable("tl2cgen needs gcc")
-    forest = RandomForestClassifier(1).fit(X[: len(twin.classes_)], twin.classes_)
-    forest.estimators_ = [twin]
+def fit_j48(split):
+    """By its own clock."""
+    if not shutil.which("java") or "WEKA_JAR" not in os.environ:
+        raise Unavailable("J48 needs Java, and WEKA_JAR to name weka.jar")
+    parts = [(split.train, split.labels), (split.test, split.test_labels)]
+    both = [X.append_column(TARGET, pa.array(labels.astype(str))) for X, labels in parts]
+    whole = pa.concat_tables(both)
+    text = [field.name for field in whole.schema if _is_text(field.type)]
+    categories = {name: pc.unique(whole[name]).drop_null().sort() for name in text}
     with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder, "tree.so")
-        tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library)
-        predictor, matrix = tl2cgen.Predictor(library, nthread=THREADS), tl2cgen.DMatrix(X)
-    return "tl2cgen", lambda: predictor.predict(matrix)
+        train, test = Path(folder, "train.arff"), Path(folder, "test.arff")
+        _write_arff(train, both[0], categories)
+        _write_arff(test, both[1], categories)
+        command = [
+            "java",
+            "--add-opens",
+            "java.base/java.lang=ALL-UNNAMED",
+            "-cp",
+            os.environ["WEKA_JAR"],
+        ]
+        command += ["weka.classifiers.trees.J48", "-t", train, "-T", test, "-v"]
+        output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    result = summarise("J48", [float(re.search(r"build model: ([\d.]+)", output)[1])])
+    result.accuracy = int(re.search(r"Correctly Classified Instances +(\d+)", output)[1]) / len(
+        split.test
+    )
+    result.leaves = sum(float(weight) > 0 for weight in re.findall(r": \d+ \(([\d.]+)", output))
+    return result
 
 
-SCORERS = [scorer_onnx, scorer_tl2cgen, scorer_sklearn]
+def fit_ydf(split):
+    """Its CART with its defaults, which prune on a tenth of the rows."""
+    ydf, (train, test) = module("ydf"), _frames(split)
+    learner = ydf.CartLearner(label=TARGET, num_threads=THREADS)
+    result, model = once(
+        "YDF", lambda: learner.train(train.assign(**{TARGET: split.labels}), verbose=0)
+    )
+    predicted = model.predict_class(test).astype(int)
+    return _described(result, split, predicted, (model.num_nodes() + 1) // 2)
+
+
+def fit_tuned_sklearn(split):
+    """Categories in the order of their class rate, and `ccp_alpha` chosen on a fifth of the rows."""
+    train, test = (frame.copy() for frame in _frames(split))
+    commonest = split.labels == np.bincount(split.labels).argmax()
+    for name in train.select_dtypes("category"):
+        rates = train.assign(**{TARGET: commonest}).groupby(name, observed=False)[TARGET].mean()
+        train[name], test[name] = (
+            f[name].astype(object).map(rates).astype(float) for f in (train, test)
+        )
+
+    def fit(rows, bits):
+        alpha = bits / len(train[rows])
+        model = DecisionTreeClassifier(criterion="entropy", ccp_alpha=alpha, random_state=0)
+        return model.fit(train[rows], split.labels[rows])
+
+    def tune():
+        first, last = slice(len(train) * 4 // 5), slice(len(train) * 4 // 5, None)
+        best = max(
+            [0, 4, 8, 16, 32], key=lambda b: fit(first, b).score(train[last], split.labels[last])
+        )
+        return fit(slice(None), best)
+
+    result, model = once("scikit-learn, tuned", tune)
+    return _described(result, split, model.predict(test), model.get_n_leaves())
+
+
+def cut_orange(X, labels):
+    orange = module("Orange.preprocess")
+    table = module("Orange.data").Table.from_numpy(None, X, labels)
+    method = orange.discretize.EntropyMDL()
+    return "Orange", lambda: [
+        method(table, column).compute_value.points for column in table.domain.attributes
+    ]
+
+
+def cut_argsort(X, _):
+    def sort_all():
+        with ThreadPoolExecutor(THREADS) as pool:
+            return [[] for _ in pool.map(np.argsort, X.T)]
+
+    return "NumPy, only argsort", sort_all
+
+
+SCORERS = [scorers.scorer_onnx, scorers.scorer_tl2cgen, scorers.scorer_sklearn]
+CUTTERS = [cut_orange, cut_argsort]

@@ -34,9 +34,15 @@ def _peak_above_now(call):
     return _status_bytes("VmHWM") - before
 
 
+def model_named(algorithm):
+    """By name, or by the depth limit of a plain tree."""
+    named = {"c45": ej.C45Classifier, "default": ej.EntropyTreeClassifier}
+    return named[algorithm]() if algorithm in named else gain_tree(max_depth=algorithm)
+
+
 def fit_memory(n_rows, algorithm):
     """As a share of the input's size."""
-    model = ej.C45Classifier() if algorithm == "c45" else gain_tree(max_depth=algorithm)
+    model = model_named(algorithm)
     model.fit(*synthetic_rows(20_000))
     X, labels = synthetic_rows(n_rows)
     return _peak_above_now(lambda: model.fit(X, labels)) / X.nbytes

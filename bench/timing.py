@@ -4,6 +4,10 @@ import statistics
 import time
 from dataclasses import dataclass
 
+from entropyjit.workers import thread_count
+
+THREADS = thread_count(None)
+
 _LEAST_SECONDS = 3.0
 _SLOW_SECONDS = 10.0
 _RUNS = (3, 25)
@@ -24,6 +28,12 @@ class Result:
 
 def summarise(tool, times):
     return Result(tool, statistics.median(times), min(times), max(times))
+
+
+def once(tool, call):
+    start = time.perf_counter()
+    value = call()
+    return summarise(tool, [time.perf_counter() - start]), value
 
 
 def timed(tool, call, compiles=False):

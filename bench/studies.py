@@ -1,0 +1,134 @@
+"""Accuracy and size. Each study yields the rows of a table."""
+
+from statistics import fmean, geometric_mean
+
+import numpy as np
+import pyarrow as pa
+from sklearn.metrics import log_loss
+
+import entropyjit as ej
+from bench import bayes, peers, tables
+from bench.tables import Unavailable
+
+_SEEDS = range(3)
+
+
+def _fitted(model, split):
+    model.fit(split.train, split.labels)
+    return model.score(split.test, split.test_labels), model.get_n_leaves()
+
+
+def _cell(accuracy, leaves):
+    return f"{100 * accuracy:.2f} / {leaves:,.0f}"
+
+
+def _peer_cell(fit, split):
+    try:
+        result = fit(split)
+    except Unavailable:
+        return "not installed"
+    return _cell(result.accuracy, result.leaves)
+
+
+def accuracy():
+    """Test accuracy and leaves on the standard split."""
+    rivals = {"C5.0": peers.fit_c50, "J48": peers.fit_j48, "YDF": peers.fit_ydf}
+    rivals["scikit-learn, tuned"] = peers.fit_tuned_sklearn
+    for name in tables.LARGE:
+        split = tables.real(name)
+        models = {"Default tree": ej.EntropyTreeClassifier(), "C4.5": ej.C45Classifier()}
+        row = {"Table": name} | {title: _cell(*_fitted(m, split)) for title, m in models.items()}
+        row |= {title: _peer_cell(fit, split) for title, fit in rivals.items()}
+        losses = (
+            log_loss(split.test_labels, m.predict_proba(split.test), labels=m.classes_)
+            for m in models.values()
+        )
+        yield row | {"Log loss, default / C4.5": " / ".join(f"{loss:.2f}" for loss in losses)}
+
+
+def against_c50():
+    """The default tree's points of accuracy above C5.0, and its share of C5.0's leaves."""
+
+    def difference(name, seed):
+        split = tables.real(name, seed)
+        (ours, leaves), c50 = _fitted(ej.EntropyTreeClassifier(), split), peers.fit_c50(split)
+        return 100 * (ours - c50.accuracy), leaves / c50.leaves
+
+    def mean(differences):
+        points, shares = zip(*differences, strict=True)
+        return f"{fmean(points):+.2f} / {geometric_mean(shares):.2f}"
+
+    def row(title, by_table):
+        every = [item for splits in by_table for item in splits]
+        return {
+            "Table": title,
+            "Standard split": mean(s[0] for s in by_table),
+            "Three splits": mean(every),
+        }
+
+    for group in (tables.LARGE, tables.PACKAGED):
+        results = []
+        for name in group:
+            results.append([difference(name, seed) for seed in _SEEDS])
+            yield row(name, results[-1:])
+        yield row("**Mean**", results)
+
+
+def uci():
+    """Ten-fold accuracy and leaves over all the UCI tables."""
+    models = {
+        "Default tree": ej.EntropyTreeClassifier(),
+        "C4.5": ej.C45Classifier(),
+        "ID3": ej.ID3Classifier(),
+    }
+    all_folds = [folds for _, folds in tables.uci_folds()]
+    for title, model in models.items():
+        scores, leaves = np.transpose(
+            [np.mean([_fitted(model, s) for s in folds], axis=0) for folds in all_folds]
+        )
+        yield {
+            "Model": title,
+            "Mean accuracy": f"{scores.mean():.2%}",
+            "Mean leaves": f"{leaves.mean():.1f}",
+            "Geometric mean": f"{geometric_mean(leaves):.1f}",
+        }
+
+
+def _discretized(split):
+    model = ej.MDLPDiscretizer(encode="interval").fit(split.train, split.labels)
+
+    def as_categories(X):
+        binned = model.transform_table(X)
+        return pa.table(
+            [column.cast(pa.string()) for column in binned.columns], binned.column_names
+        )
+
+    return tables.Split(
+        as_categories(split.train), split.labels, as_categories(split.test), split.test_labels
+    )
+
+
+def dougherty():
+    """Dougherty, Kohavi and Sahami (1995): ten-fold accuracy on the tables that have numbers."""
+    methods = {
+        "Bayes, Gaussian": bayes.accuracy,
+        "Bayes, ten equal bins": lambda split: bayes.accuracy(split, bayes.equal_width),
+        "Bayes, MDLP": lambda split: bayes.accuracy(_discretized(split)),
+        "C4.5": lambda split: _fitted(ej.C45Classifier(), split)[0],
+        "C4.5, MDLP": lambda split: _fitted(ej.C45Classifier(), _discretized(split))[0],
+    }
+
+    def row(title, scores):
+        return {"Table": title} | {
+            m: f"{100 * s:.1f}" for m, s in zip(methods, scores, strict=True)
+        }
+
+    results = []
+    for name, folds in tables.uci_folds():
+        if pa.float64() in folds[0].train.schema.types:
+            results.append([fmean(map(method, folds)) for method in methods.values()])
+            yield row(name, results[-1])
+    yield row("**Mean**", np.mean(results, axis=0))
+
+
+STUDIES = {study.__name__: study for study in (accuracy, against_c50, uci, dougherty)}
