@@ -157,6 +157,7 @@ def fit_j48(split):
 def fit_ydf(split):
     """Its CART with its defaults, which prune on a tenth of the rows."""
     ydf, (train, test) = module("ydf"), _frames(split)
+    ydf.verbose(0)
     learner = ydf.CartLearner(label=TARGET, num_threads=THREADS)
     result, model = once(
         "YDF", lambda: learner.train(train.assign(**{TARGET: split.labels}), verbose=0)
@@ -166,7 +167,7 @@ def fit_ydf(split):
 
 
 def fit_tuned_sklearn(split):
-    """Categories in the order of their class rate, and `ccp_alpha` chosen on a fifth of the rows."""
+    """Categories ordered by class rate, and `ccp_alpha` chosen on a fifth of the rows."""
     train, test = (frame.copy() for frame in _frames(split))
     commonest = split.labels == np.bincount(split.labels).argmax()
     for name in train.select_dtypes("category"):

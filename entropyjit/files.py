@@ -19,7 +19,7 @@ def check_destination(destination: StrPath) -> Path:
     path = Path(destination).expanduser().resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(path.parent))
-    if path.exists() and not path.is_file():
+    if Path(destination).exists() and not path.is_file():
         raise OSError(errno.EINVAL, "Not a regular file; name a file to write", str(destination))
     return path
 

@@ -41,6 +41,7 @@ def outcome(data):
     ],
     ids=range(6),
 )
+@pytest.mark.filterwarnings("ignore:Skipped .* all empty")
 def test_harmless_differences_give_the_clean_result(saved, content, name):
     assert outcome(saved(content, name)) == outcome(saved(CLEAN, "clean.csv"))
 
@@ -56,6 +57,7 @@ def test_harmless_differences_give_the_clean_result(saved, content, name):
     ],
     ids=range(5),
 )
+@pytest.mark.filterwarnings("ignore:Skipped .* all empty")
 def test_other_differences_name_the_option_that_settles_them(saved, content, option, value):
     with pytest.raises(ej.InputError, match=option):
         outcome(saved(content))
@@ -110,3 +112,43 @@ def test_values_that_differ_only_in_case_are_named(saved):
         outcome(saved(CLEAN.replace("yes", "Yes", 1)))
     with pytest.warns(UserWarning, match="'Köln', 'köln'"):
         outcome(saved(CLEAN.replace("Köln", "köln", 1)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "cause"),
+    [
+        (["$1.50", " $-   ", "$(2.00)"], {}, "holds numbers"),
+        (["970", "1.029"], {}, "decimals or thousands"),
+        (["5-Jan", "6-Feb"], {}, "date_format"),
+        (["1:05 PM", "9:30 AM"], {}, "date_format"),
+        (["15/01/20"], {"date_format": "%d/%m/%Y"}, "date_format"),
+    ],
+)
+def test_spreadsheet_formats_are_never_taken_for_categories(saved, cells, options, cause):
+    with pytest.raises(ej.InputError, match=cause):
+        outcome(ej.source(saved("x;label\n" + "".join(f"{cell};a\n" for cell in cells)), **options))
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "shown"),
+    [
+        (["9:00", "10:00"], {}, "09:30:00"),
+        ([' "10"', ' "12"'], {}, "11"),
+        ([f"+{2**53}", f"+{2**53 + 1}"], {}, str(2**53)),
+        (["2027-01-02", "2027-03-02"], {"date_format": "%Y-%d-%m"}, "2027-02-02 00:00:00"),
+    ],
+)
+def test_other_spellings_are_read_by_value(saved, cells, options, shown):
+    text, predicted = outcome(ej.source(saved("x,label\n{},a\n{},b\n".format(*cells)), **options))
+    assert text.startswith(f"x <= {shown}: a")
+    assert predicted == ["a", "b"]
+
+
+def test_no_row_is_lost_in_silence(saved):
+    model = exact_tree().fit(saved("x,label\n1,a\n2,b\n"), "label")
+    for call in (outcome, model.predict):
+        with pytest.raises(ej.InputError, match="never closed"):
+            call(saved('x,label\n1,a\n2,"b\n3,c\n'))
+    with pytest.warns(UserWarning, match="Skipped 1 row"):
+        assert len(model.predict(saved('x,label\n1,a\n,\n2,"two\nlines"\n'))) == 2
+    assert len(model.predict(saved("x,label"))) == 0

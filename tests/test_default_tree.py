@@ -170,3 +170,11 @@ def test_titanic_as_it_comes(shared):
         )
         >= 0.76
     )
+
+
+@pytest.mark.parametrize("lone_label", [0, 2, 4])
+def test_a_class_that_some_folds_lack(lone_label):
+    x = np.append(np.arange(600.0), -1)
+    model = ej.EntropyTreeClassifier().fit(x[:, None], [*(1 + 2 * (x[:-1] >= 300)), lone_label])
+    assert list(model.predict([[9], [590]])) == [1, 3]
+    assert max(model.pruning_curve_["held_out_accuracy"].to_pylist()) > 0.99

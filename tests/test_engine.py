@@ -113,3 +113,12 @@ def test_categorical_tests_that_get_no_hops_give_the_same_answers(make, monkeypa
 def test_xor_is_learned_although_no_first_split_gains():
     X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     assert list(exact_tree().fit(X, [0, 1, 1, 0]).predict(X)) == [0, 1, 1, 0]
+
+
+def test_nulls_are_not_copied_into_thousands_of_leaves():
+    """Eager copies would be 40,000 branches times 80,000 rows."""
+    rows = np.arange(160_000)
+    codes = np.where(rows < 40, rows // 20, rows // 4)
+    table = {"code": pa.array(codes, mask=rows % 2 == 0)}
+    model = ej.C45Classifier(confidence=0.5, min_samples_leaf=2.5, categorical="code")
+    assert model.fit(table, codes % 2).get_n_leaves() == len(np.unique(codes))

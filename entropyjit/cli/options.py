@@ -22,7 +22,7 @@ Categorical = Annotated[
 Jobs = Annotated[int | None, typer.Option(help="Threads.", show_default="all cores")]
 
 Separator = Annotated[str | None, _csv_option(help="By default taken from the header.")]
-Decimal = Annotated[str, _csv_option(help="The decimal mark, if not a point.")]
+Decimal = Annotated[str | None, _csv_option(help="The decimal mark, if not a point.")]
 Encoding = Annotated[str, _csv_option(help="The text encoding, if not UTF-8.")]
 SkipRows = Annotated[int, _csv_option(help="Lines above the header.")]
 Nulls = Annotated[

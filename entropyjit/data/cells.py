@@ -7,27 +7,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from entropyjit.data.feature import Feature, is_binary, is_number, is_text
+from entropyjit.data.letter_case import match_case
 from entropyjit.data.sources import Source
-from entropyjit.data.values import Column
+from entropyjit.data.values import Column, simplified
 from entropyjit.errors import InputError
 
 # Missing in a column of numbers, dates or booleans. In a text column they are text.
 _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
 _TYPED_SHARE = 0.95
+_EARLIEST_YEAR = 100
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _SPACE = r"[ \x{a0}\x{202f}]"
 _SIGN = r"[+\-\x{2212}]"
 _DRESSED_NUMBER = (
-    rf"(?i)^['(]?{_SIGN}?(\p{{Sc}}{_SPACE}?)?{_SIGN}?"
-    rf"(\d{{1,3}}(([,.'\x{{2019}}]|{_SPACE})\d{{3}})+|\d+)([.,]\d+)?(e[+-]?\d+)?"
-    rf"({_SPACE}?(%|\p{{Sc}}))?[)-]?$"
+    rf"(?i)^['(]?{_SIGN}?(\p{{Sc}}{_SPACE}*)?[(]?{_SIGN}?"
+    rf"(\d{{1,3}}(([,.'\x{{2019}}]|{_SPACE})\d{{3}})+|\d+|-)([.,]\d+)?(e[+-]?\d+)?"
+    rf"({_SPACE}*(%|\p{{Sc}}))?[)-]?$"
 )
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d"
-    rf"|\d\d?[- ]{_MONTH}[- ]\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})([T ,]+\d\d?:.*)?$"
-)
+_DAYS = [
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.]\d{4}",
+    r"\d\d?/\d\d?/\d\d",
+    r"\d\d[-.]\d\d[-.]\d\d",
+    rf"\d\d?[- ]{_MONTH}([- ]\d{{2,4}})?",
+    rf"{_MONTH}( \d\d?,? \d{{4}}|-\d{{2,4}})",
+]
+_DATE = rf"(?i)^(([a-z]{{3,9}}, )?({'|'.join(_DAYS)})([T ,]+\d\d?:.*)?|\d\d?:[\d:]+ ?[ap]m)$"
 _TIME_TYPES = [
     pa.date32(),
     *(pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("s", "us", "ns")),
@@ -63,6 +70,10 @@ def _first_cast(text: pa.ChunkedArray, types: list[pa.DataType]) -> pa.ChunkedAr
     return text.cast(types[-1])
 
 
+def _integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return _first_cast(pc.utf8_ltrim(text, "+"), [pa.int64(), pa.uint64()])
+
+
 @dataclass(frozen=True)
 class TextColumn:
     name: str
@@ -73,8 +84,11 @@ class TextColumn:
     def __getitem__(self, rows: slice) -> "TextColumn":
         return replace(self, raw=self.raw[rows], locate=lambda row: self.locate(rows.start + row))
 
-    def _text(self) -> pa.ChunkedArray:
-        return _without(pc.utf8_trim_whitespace(self.raw), ["", *self.options.null_markers])
+    def text(self) -> pa.ChunkedArray:
+        text = self.raw
+        if pc.any(pc.starts_with(text, " ")).as_py():  # After a space, Arrow keeps the quotes.
+            text = pc.replace_substring_regex(text, r'^ +"([^"]*)" *$', r"\1")
+        return _without(pc.utf8_trim_whitespace(text), ["", *self.options.null_markers])
 
     @staticmethod
     def _filled(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -82,7 +96,7 @@ class TextColumn:
         return _without(text, sorted(spellings))
 
     def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        if self.options.decimal == ".":
+        if self.options.decimal != ",":
             return text
         # Beside decimal commas a point groups thousands, and must not pass for a decimal mark.
         return pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
@@ -90,16 +104,38 @@ class TextColumn:
     def _numbers(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         text = self._with_points(text)
         floats = _first_cast(text, [pa.float64()])
-        whole = _attempt(lambda cells: _first_cast(cells, [pa.int64(), pa.uint64()]), text)
+        if _attempt(_integers, text[:64]) is None:
+            return floats
+        whole = _attempt(_integers, text)
         return floats if whole is None else whole
 
+    def _refuse_thousands_points(self, filled: pa.ChunkedArray) -> None:
+        """Where semicolons separate, 1.029 beside 970 is as likely a thousand and twenty-nine."""
+        if self.options.decimal is None and self.options.separator == ";":
+            grouped = _share(filled, r"^-?[1-9]\d{0,2}\.\d{3}$")
+            if 0 < grouped < 1 and _share(filled, r"^-?(\d{1,3}|[1-9]\d{0,2}\.\d{3})$") == 1:
+                raise InputError(
+                    f"The points in column {self.name!r} may mark decimals or thousands. Set "
+                    "decimal (--decimal) to '.' for decimals, or save the file without them."
+                )
+
     def _dates(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        iso = _attempt(lambda cells: _first_cast(cells, _TIME_TYPES), text)
-        if iso is not None:
-            return iso
-        if self.options.date_format is None:
-            raise pa.ArrowInvalid("not ISO 8601")
-        return pc.strptime(text, format=self.options.date_format, unit="s")
+        spelled = _attempt(self._spelled_dates, text) if self.options.date_format else None
+        return _first_cast(text, _TIME_TYPES) if spelled is None else spelled
+
+    def _spelled_dates(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        dates = pc.strptime(text, format=self.options.date_format, unit="s")
+        if (pc.min(pc.year(dates)).as_py() or _EARLIEST_YEAR) < _EARLIEST_YEAR:
+            raise pa.ArrowInvalid("%Y took a year of two digits")
+        return dates
+
+    @staticmethod
+    def _times_of_day(text: pa.ChunkedArray) -> pa.ChunkedArray:
+        on_a_day = pc.binary_join_element_wise(
+            "1970-01-01", pc.replace_substring_regex(text, r"^(\d:)", r"0\1"), "T"
+        )
+        stamps = _first_cast(on_a_day, [pa.timestamp("s"), pa.timestamp("ns")])
+        return stamps.cast(pa.time32("s") if stamps.type.unit == "s" else pa.time64("ns"))
 
     def _parse(
         self, parse: Parser, filled: pa.ChunkedArray, what: str, remedy: str
@@ -120,7 +156,7 @@ class TextColumn:
 
     def _as_numbers(self, filled: pa.ChunkedArray) -> pa.ChunkedArray:
         remedy = (
-            "Write a plain number there, or set decimal (--decimal) for another decimal mark, "
+            "Save numbers without units or thousands marks, or set decimal (--decimal) for commas, "
             "null_markers (--null) if it means missing, or categorical (--categorical) for codes."
         )
         return self._parse(self._numbers, filled, "numbers", remedy)
@@ -128,7 +164,7 @@ class TextColumn:
     def _as_dates(self, filled: pa.ChunkedArray) -> pa.ChunkedArray:
         remedy = (
             "Write dates as 2027-01-31, or set date_format (--date-format), such as '%d/%m/%Y', "
-            "or null_markers (--null) if it means missing."
+            "null_markers (--null) if it means missing, or categorical (--categorical) for text."
         )
         return self._parse(self._dates, filled, "dates", remedy)
 
@@ -143,18 +179,23 @@ class TextColumn:
 
     def infer(self, categorical: bool = False) -> pa.ChunkedArray:
         """For fitting. A `categorical` column is text unless every cell is of one other type."""
-        text = self._text()
+        text = self.text()
         filled = self._filled(text)
         if filled.null_count == len(filled):
             return text if categorical else filled.cast(pa.float64())
         numbers = _attempt(self._numbers, filled)
         if numbers is not None:
+            self._refuse_thousands_points(filled)
             return text if self._are_padded_codes(filled) else numbers
         distinct = pc.unique(filled).drop_null()
         if _share(distinct, "(?i)^(true|false)$") == 1:
             return filled.cast(pa.bool_())
         if categorical or _share(distinct, r"\d") == 0:
             return text
+        if (
+            times := _attempt(self._times_of_day, filled) if _share(distinct, ":") == 1 else None
+        ) is not None:
+            return times
         if _share(filled, _DATE) >= _TYPED_SHARE:
             return self._as_dates(filled)
         if self.options.date_format and (dates := _attempt(self._dates, filled)) is not None:
@@ -164,13 +205,14 @@ class TextColumn:
 
     def like(self, feature: Feature) -> pa.ChunkedArray:
         """For scoring: the model decides the type."""
-        text = self._text()
+        text = self.text()
         if is_text(feature.type) or is_binary(feature.type):
-            return _match_case(text, feature.categories) if is_text(feature.type) else text
+            return match_case(text, feature.categories) if is_text(feature.type) else text
         filled = self._filled(text)
         if filled.null_count == len(filled):
             return pa.chunked_array([pa.nulls(len(filled))])
         if is_number(feature.type):
+            self._refuse_thousands_points(filled)
             numbers = self._as_numbers(filled)
             # "0.7" stands for the nearest value of the type that the model saw.
             return (
@@ -185,44 +227,22 @@ class TextColumn:
             if pa.types.is_duration(feature.type):
                 cells = cells.cast(pa.int64())
             elif pa.types.is_time(feature.type):
-                on_a_day = pc.binary_join_element_wise("1970-01-01", cells, "T")
-                return on_a_day.cast(pa.timestamp("ns")).cast(pa.time64("ns"))
+                return self._times_of_day(cells)
             return cells.cast(feature.type)
 
         remedy = "Correct it, or set null_markers (--null) if it means missing."
         return self._parse(parse, filled, f"{feature.type} values", remedy)
 
 
-def inferred(column: Column | TextColumn, categorical: bool = False) -> Column:
+def as_read(column: Column | TextColumn, categorical: bool = False) -> Column:
     return column.infer(categorical) if isinstance(column, TextColumn) else column
 
 
+def inferred(column: Column | TextColumn, categorical: bool = False) -> Column:
+    """For fitting."""
+    return simplified(as_read(column, categorical))
+
+
 def typed_like(column: Column | TextColumn, feature: Feature) -> Column:
-    return column.like(feature) if isinstance(column, TextColumn) else column
-
-
-def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    return pc.utf8_lower(pc.replace_substring(pc.utf8_trim_whitespace(text), "\xa0", " "))
-
-
-def _match_case(text: pa.ChunkedArray, categories: pa.Array) -> pa.ChunkedArray:
-    """Respell values that differ from exactly one category in letter case or spacing."""
-    text = text.cast(categories.type)
-    known = pc.is_in(text, value_set=categories)
-    if pc.sum(known, min_count=0).as_py() == len(text) - text.null_count:
-        return text
-    folded = _folded(categories)
-    counts = pc.value_counts(folded)
-    sole = pc.is_in(folded, value_set=counts.field(0).filter(pc.equal(counts.field(1), 1)))
-    matches = pc.index_in(_folded(text), value_set=folded.filter(sole))
-    return pc.if_else(known, text, pc.coalesce(categories.filter(sole).take(matches), text))
-
-
-def case_twins(categories: pa.Array) -> list[str]:
-    """The first group of text values that differ only in letter case or spacing."""
-    if not is_text(categories.type):
-        return []
-    folded = _folded(categories)
-    counts = pc.value_counts(folded)
-    shared = counts.field(0).filter(pc.greater(counts.field(1), 1))
-    return list(categories.filter(pc.equal(folded, shared[0])).to_pylist()) if len(shared) else []
+    """For scoring."""
+    return column.like(feature) if isinstance(column, TextColumn) else simplified(column)

@@ -7,9 +7,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from entropyjit.data.cells import typed_like
-from entropyjit.data.feature import Feature, Kind, is_binary, is_number, is_text, time_scale
+from entropyjit.data.feature import (
+    Feature,
+    Kind,
+    count_type,
+    is_binary,
+    is_number,
+    is_text,
+    time_scale,
+)
+from entropyjit.data.labels import label_column
 from entropyjit.data.table import Table
 from entropyjit.data.values import (
+    MISSING_CODE,
     Column,
     comparable,
     dictionary_of,
@@ -25,10 +35,12 @@ def locate(
     features: tuple[Feature, ...], wanted: list[int], named: bool, table: Table
 ) -> list[int]:
     """The table's column for each wanted feature: by name where both have names."""
-    found = (table.find(features[index].name) is not None for index in wanted)
-    if table.named and (named or (wanted and all(found))):
-        return [table.index(features[index].name, "the model needs it") for index in wanted]
     visible = table.visible()
+    # A model fitted on an array takes any names by position, unless they are its own x0, x1, ...
+    telling = range(len(features)) if len(visible) == len(features) else wanted
+    found = (table.find(features[index].name) is not None for index in telling)
+    if table.named and (named or (telling and all(found))):
+        return [table.index(features[index].name, "the model needs it") for index in wanted]
     if len(visible) != len(features):
         raise InputError(
             f"X has {len(visible)} features, but entropyjit is expecting {len(features)} features "
@@ -58,6 +70,23 @@ def _as_python_numbers(values: pa.Array, beside_floats: bool) -> list[Any]:
     return (values.cast(pa.string()).cast(pa.float64()) if loosely else values).to_pylist()
 
 
+def _positions_of_keys(values: list[Any], categories: list[Any]) -> Ints:
+    places = {key: place for place, key in enumerate(categories)}
+    return np.array([places.get(key, MISSING_CODE) for key in [*values, None]], np.int32)
+
+
+def _with_float32_matches(positions: Ints, values: pa.Array, categories: pa.Array) -> Ints:
+    """0.1 is one category, whether it was held in float32 or in float64."""
+    narrow = [array.cast(pa.float32(), safe=False) for array in (values, categories)]
+    if not any(
+        a.cast(pa.float64()).equals(b) for a, b in zip(narrow, (values, categories), strict=True)
+    ):
+        return positions
+    numbers = np.append(to_floats(pa.chunked_array([values])), 0.0)
+    unmatched = (positions == MISSING_CODE) & (numbers != np.floor(numbers))
+    return np.where(unmatched, positions_in(*narrow), positions)
+
+
 def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
     categories = feature.categories
     assert categories is not None
@@ -65,19 +94,29 @@ def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
     if values.null_count == len(values) or len(categories) == 0:
         return positions_in(pa.nulls(len(values), categories.type), categories)
     if values.type == categories.type:
-        return positions_in(values, categories)
+        positions = positions_in(values, categories)
+        return (
+            _with_float32_matches(positions, values, categories)
+            if values.type == pa.float64()
+            else positions
+        )
     if all(is_number(kind) or kind == pa.bool_() for kind in kinds):
         # Python compares integers, floats and booleans exactly, which no one Arrow type does.
         keys = [
             _as_python_numbers(array, any(map(pa.types.is_floating, kinds)))
             for array in (values, categories)
         ]
-        places = {key: place for place, key in enumerate(keys[1])}
-        return np.array([places.get(key, -1) for key in [*keys[0], None]], np.int32)
+        return _positions_of_keys(*keys)
     scales = [time_scale(kind) for kind in kinds]
     if scales[0] and scales[1] and scales[0][0] == scales[1][0]:
-        finer = values.type if scales[0][1] < scales[1][1] else categories.type
-        return positions_in(values.cast(finer), categories.cast(finer))
+        counts = [
+            [
+                n if n is None else n * scale[1]
+                for n in array.view(count_type(array.type)).to_pylist()
+            ]
+            for array, scale in ((values, scales[0]), (categories, scales[1]))
+        ]
+        return _positions_of_keys(*counts)
     if all(is_text(kind) or is_binary(kind) for kind in kinds):
         return positions_in(values.cast(pa.large_binary()), categories.cast(pa.large_binary()))
     raise mismatch(feature, values.type)
@@ -94,11 +133,16 @@ def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[
     return _positions_by_value(dictionary, feature), is_null, indices
 
 
-def labels_like(table: Table, target: str, classes: pa.Array) -> tuple[Ints, NDArray[np.bool_]]:
+def labels_like(table: Table, y: Any, classes: pa.Array) -> tuple[Ints, NDArray[np.bool_]]:
     """Each row's position among the classes, negative if it has none, and which are labelled."""
     classes = comparable(classes)
-    feature = Feature(target, Kind.CATEGORY, classes.type, classes)
-    column = typed_like(table.fetch(table.index(target, "the target")), feature)
+    feature = Feature(y if isinstance(y, str) else "y", Kind.CATEGORY, classes.type, classes)
+    by_name = isinstance(y, str)
+    column = (
+        typed_like(table.fetch(table.index(y, "the target")), feature)
+        if by_name
+        else label_column(table, y)
+    )
     positions, is_null, indices = category_positions(column, feature)
     return positions[indices], ~is_null[indices]
 

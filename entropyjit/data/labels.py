@@ -3,20 +3,24 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from entropyjit.data.cells import case_twins, inferred
+from entropyjit.data.cells import inferred
 from entropyjit.data.feature import is_binary, is_number, is_text
+from entropyjit.data.letter_case import case_twins
 from entropyjit.data.table import Table
 from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, value_type
 from entropyjit.errors import InputError, listed
 from entropyjit.kernels.arrays import Floats, Ints
 
 MOST_CLASSES = 10_000
+_FEW_CLASSES = 20
 _HEAVIEST_TABLE = 1e15
 
 
@@ -30,16 +34,20 @@ class Labels:
     weights: Floats | None  # None where all are 1
     kept: NDArray[np.bool_] | None  # among the table's rows; None for all
 
+    @cached_property
+    def class_weights(self) -> Floats:
+        return np.bincount(self.codes, self.weights, len(self.classes)).astype(np.float64)
+
     @property
     def total_weight(self) -> float:
-        return float(len(self.codes) if self.weights is None else self.weights.sum())
+        return float(self.class_weights.sum())
 
     def take(self, rows: Ints) -> "Labels":
         weights = None if self.weights is None else self.weights[rows]
         return Labels(self.target, self.classes, self.codes[rows], weights, None)
 
 
-def _label_column(table: Table, y: Any) -> Column:
+def label_column(table: Table, y: Any) -> Column:
     if y is None:
         raise InputError(
             "fit requires y to be passed, but the target y is None. Give labels or a column's name."
@@ -51,12 +59,17 @@ def _label_column(table: Table, y: Any) -> Column:
         y = np.asarray(y)
     if len(getattr(y, "shape", "1")) != 1:
         raise InputError(f"y should be a 1d array of labels, but has shape {y.shape}.")
-    column = to_column(y, "y")
+    column = inferred(to_column(y, "y"))
     if len(column) != table.n_rows:
         raise InputError(
             f"X has {table.n_rows} rows but y has {len(column)}. They must be as many."
         )
     return column
+
+
+def _have_decimal_commas(text: pa.Array) -> bool:
+    numbers = pc.all(pc.match_substring_regex(text, r"^-?\d+(,\d+)?$")).as_py()
+    return bool(numbers and pc.any(pc.match_substring(text, ",")).as_py())
 
 
 def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
@@ -72,6 +85,8 @@ def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
                 "Cut it into ranges first, or convert it to text if its values are the classes."
             )
         classes = classes.cast(kind)
+    if is_text(kind) and len(classes) > _FEW_CLASSES and _have_decimal_commas(classes):
+        raise InputError(f"{name} is continuous, with decimal commas. Cut it into ranges first.")
     if len(classes) > MOST_CLASSES:
         raise InputError(
             f"{name} has {len(classes):,} values, and the limit is {MOST_CLASSES:,} classes. "
@@ -136,7 +151,7 @@ def _weights(classes: pa.Array, codes: Ints, sample_weight: Any, class_weight: A
 def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> Labels:
     target = table.names[table.index(y, "the target")] if isinstance(y, str) else None
     name = "y" if target is None else f"The target {target!r}"
-    classes, codes = _classes_and_codes(_label_column(table, y), name)
+    classes, codes = _classes_and_codes(label_column(table, y), name)
     if table.from_csv and target is not None and (twins := case_twins(classes)):
         raise InputError(
             f"{name} holds {listed(twins)}, which differ only in case. Spell them alike."

@@ -10,8 +10,9 @@ from typing import Any
 import pyarrow as pa
 
 from entropyjit.data.cells import TextColumn
-from entropyjit.data.formats import open_file
-from entropyjit.data.sources import DataFile, Source, as_source, list_files
+from entropyjit.data.csv_reader import CsvReader
+from entropyjit.data.parquet_reader import ParquetReader
+from entropyjit.data.sources import DataFile, Source, as_source, is_csv, list_files
 from entropyjit.data.table import Table, as_table
 from entropyjit.errors import InputError
 from entropyjit.workers import thread_count
@@ -26,7 +27,13 @@ class OpenFile:
 
     def __init__(self, file: DataFile, options: Source, threaded: bool) -> None:
         self.path, self._options = file.path, options
-        self._reader = open_file(file.path, options, threaded)
+        self._reader: CsvReader | ParquetReader
+        if is_csv(file.path):
+            self._reader = CsvReader(file.path, options, threaded)
+            self._options = self._reader.options
+        else:
+            self._reader = ParquetReader(file.path, threaded)
+        self.pandas_metadata = self._reader.schema.pandas_metadata
         self._keys = {k: v for k, v in file.partition.items() if k not in self._reader.names}
         self.n_rows = self._reader.n_rows
         self.schema = pa.schema([*self._reader.schema, *((k, pa.string()) for k in self._keys)])
@@ -47,6 +54,9 @@ class OpenFile:
             return TextColumn(names[index], rows.column(index), self._options, locate)
 
         return Table(names, rows.num_rows, fetch, hidden=hidden, from_csv=self._reader.holds_text)
+
+    def is_all_null(self, name: str) -> bool:
+        return name not in self._keys and self._reader.is_all_null(name)
 
     def place(self, row: int) -> str:
         return f"data row {row + 1} of {str(self.path)!r}"

@@ -2,7 +2,7 @@
 
 import collections
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -77,15 +77,35 @@ def _from_arrow(table: pa.Table) -> Table:
     )
 
 
+def _from_columns(names: list[str], columns: list[Any], named: bool = True) -> Table:
+    lengths = set(map(len, columns))
+    if len(lengths) > 1:
+        raise InputError(f"The columns have different lengths: {listed(sorted(lengths))}.")
+    return Table(
+        names,
+        max(lengths, default=0),
+        lambda i: to_column(columns[i], f"column {names[i]!r}"),
+        named,
+    )
+
+
 def _from_pandas(frame: Any) -> Table:
-    named = any(isinstance(name, str) for name in frame.columns)
-    names = [str(name) for name in frame.columns] if named else _positional(frame.shape[1])
+    """Integer labels name columns too, unless they only count them."""
+    labels = list(frame.columns)
+    names = [f"x{label}" if isinstance(label, int) else str(label) for label in labels]
     series = [column for _, column in frame.items()]  # pandas is not safe on other threads
-    return Table(names, len(frame), lambda i: to_column(series[i], f"column {names[i]!r}"), named)
+    return replace(
+        _from_columns(names, series, labels != list(range(len(labels)))), n_rows=len(frame)
+    )
 
 
 def _from_array(data: Any) -> Table:
-    array = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    try:
+        array = data if np.ma.isMaskedArray(data) else np.asarray(data)
+    except ValueError as error:
+        raise InputError(
+            "The rows have different lengths. Give each a value per column."
+        ) from error
     if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
         array = np.asarray(data, dtype=object)  # or numbers beside text would become text
     if array.dtype.names:
@@ -115,7 +135,12 @@ def as_table(data: Any) -> Table:
         return _from_arrow(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return _from_pandas(data)
-    is_series = hasattr(data, "dtype")
-    if isinstance(data, Mapping) or (hasattr(data, "__arrow_c_stream__") and not is_series):
+    if hasattr(type(data), "get_columns"):  # Polars
+        return _from_columns(data.columns, data.get_columns())
+    if hasattr(type(data), "collect"):
+        raise InputError(f"A {type(data).__name__} holds no rows yet. Call collect() on it first.")
+    if isinstance(data, Mapping):
+        return _from_columns([str(name) for name in data], list(data.values()))
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         return _from_arrow(pa.table(data))
     return _from_array(data)

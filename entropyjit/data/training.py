@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.cells import case_twins, inferred
+from entropyjit.data.cells import inferred
 from entropyjit.data.feature import (
     Feature,
     Kind,
@@ -19,6 +19,7 @@ from entropyjit.data.feature import (
     time_scale,
 )
 from entropyjit.data.labels import Labels, read_labels
+from entropyjit.data.letter_case import case_twins
 from entropyjit.data.table import Table
 from entropyjit.data.values import (
     MISSING_CODE,
@@ -140,6 +141,12 @@ def _training_column(
     return _category_column(name, column, ordered and not categorical)
 
 
+def _passed(name: str, as_text: bool) -> TrainingColumn:
+    return TrainingColumn(
+        Feature(name, Kind.PASSED, pa.string() if as_text else pa.null()), np.empty(0)
+    )
+
+
 def _chosen_indices(table: Table, features: list[int], names: Any, parameter: str) -> set[int]:
     """From names, positions among the features, or a mask."""
     chosen: list[Any] = [names] if isinstance(names, str | numbers.Integral) else list(names)
@@ -189,20 +196,21 @@ def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) 
     chosen = (
         None if reading.only is None else _chosen_indices(table, features, reading.only, "columns")
     )
+    if chosen is not None and not chosen <= set(features):
+        raise InputError("columns names the target or an ignored column. Name only features.")
     labels = read_labels(table, y, reading.sample_weight, reading.class_weight)
 
     def read(index: int) -> TrainingColumn:
         name = table.names[index]
-        passed = TrainingColumn(Feature(name, Kind.PASSED, pa.null()), np.empty(0))
         if chosen is not None and index not in chosen:
-            return passed
+            return _passed(name, as_text=False)
         column = inferred(table.fetch(index), index in declared)
         if chosen is not None and not _holds_numbers(column):
             raise InputError(
                 f"Column {name!r} holds {value_type(column)}; only numbers can be cut."
             )
         if reading.only_numbers and not _holds_numbers(column):
-            return passed
+            return _passed(name, as_text=is_text(value_type(column)))
         if labels.kept is not None:
             column = keep_rows(column, labels.kept)
         return _training_column(name, column, index in declared, reading.few_values)

@@ -1,5 +1,6 @@
 """One column's values as plain arrays: floats, integers or category codes."""
 
+import contextlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,17 +26,53 @@ def to_column(values: Any, name: str) -> Column:
             return np.asarray(values, np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("="))
         if dtype.kind == "c":
             raise InputError(f"Complex data not supported: convert {name} to real numbers.")
+    if str(dtype).startswith("Sparse"):
+        return to_column(np.asarray(values), name)
     try:
+        if str(dtype) == "Object":  # Polars would hand over the objects' addresses.
+            values = values.to_list()
         if isinstance(values, pa.ChunkedArray):
             return values
         if hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc"):
             return pa.chunked_array(values)
         converted = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError) as error:
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:
         raise InputError(
-            f"The values of {name} are not of one type ({error}). Convert them."
+            f"The values of {name} are not of one type that Arrow can hold ({dtype}: {error}). "
+            "Convert them to numbers, dates or text."
         ) from error
     return converted if isinstance(converted, pa.ChunkedArray) else pa.chunked_array([converted])
+
+
+def _without_extension(array: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(array.type):
+        values = _without_extension(array.dictionary)
+        return pa.DictionaryArray.from_arrays(array.indices, values, ordered=array.type.ordered)
+    if array.type.extension_name == "pandas.interval":  # as `pandas.cut` makes them
+        ranges = [
+            ends and f"{ends['left']} to {ends['right']}" for ends in array.storage.to_pylist()
+        ]
+        return pa.array(ranges, pa.string())
+    return array.storage
+
+
+def simplified(column: Column) -> Column:
+    """The same values in a type that the rest of the package knows."""
+    if isinstance(column, np.ndarray):
+        return column
+    arrow_type = value_type(column)
+    if isinstance(arrow_type, pa.BaseExtensionType) and column.num_chunks:
+        return pa.chunked_array(map(_without_extension, column.chunks))
+    if pa.types.is_decimal(column.type):
+        with contextlib.suppress(pa.ArrowInvalid):
+            if arrow_type.scale == 0:  # Databases write their 64-bit keys like this.
+                return column.cast(pa.int64())
+        return (
+            column.cast(pa.decimal128(18, arrow_type.scale))
+            if arrow_type.bit_width < 128
+            else column
+        )
+    return column
 
 
 def to_arrow(column: Column) -> pa.ChunkedArray:
@@ -48,12 +85,18 @@ def value_type(column: Column) -> pa.DataType:
     return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
 
 
-def _decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    if is_text(column.type.value_type):  # Arrow cannot take from string views.
+        return pa.chunked_array(
+            (comparable(c.dictionary).take(c.indices) for c in column.chunks), pa.large_string()
+        )
+    return column.cast(column.type.value_type)
 
 
 def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    column = _decoded(column)
+    column = decoded(column)
     if not pa.types.is_temporal(column.type):
         return column
     return column.cast(count_type(column.type))

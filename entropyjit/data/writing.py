@@ -10,27 +10,34 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
-from entropyjit.data.feature import is_binary, is_text
-from entropyjit.data.sources import compression_of, is_csv
+from entropyjit.data.feature import is_quantity, is_text
+from entropyjit.data.sources import compression_of, format_suffix, is_csv
+from entropyjit.data.values import decoded
 from entropyjit.errors import InputError
 from entropyjit.files import StrPath, replacing
 
 Write = Callable[[pa.Table], None]
 
+_OTHER_FORMATS = {".arrow", ".feather", ".json", ".jsonl", ".orc", ".xls", ".xlsx", ".zip"}
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 _PLAIN_NUMBER = r"^\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*$|^-$"
 
 
 def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
-    pairs = zip(rows.columns, schema.types, strict=True)
-    return pa.table([c if c.type == kind else c.cast(kind) for c, kind in pairs], schema=schema)
+    def convert(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+        if column.type == kind:
+            return column
+        return (
+            pa.nulls(len(column), kind) if column.null_count == len(column) else column.cast(kind)
+        )
+
+    return pa.table(list(map(convert, rows.columns, schema.types)), schema=schema)
 
 
 def _as_inert_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if not (is_text(column.type) or is_binary(column.type)):
+    column = decoded(column)
+    if not is_text(column.type):
         return column
     column = column.cast(pa.string())
     suspect = pc.match_substring_regex(column, _FORMULA_START)
@@ -44,15 +51,16 @@ def _as_inert_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _csv_writer(temporary: Path, destination: Path, schema: pa.Schema) -> Iterator[Write]:
     names = _as_inert_text(pa.chunked_array([schema.names])).to_pylist()
     for field in schema:
-        if pa.types.is_nested(field.type):
-            raise InputError(
-                f"CSV cannot hold column {field.name!r} ({field.type}). Write Parquet."
-            )
+        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        if not (is_text(kind) or is_quantity(kind) or kind == pa.bool_()):
+            raise InputError(f"CSV cannot hold column {field.name!r} ({kind}). Write Parquet.")
 
     def inert(rows: pa.Table) -> pa.Table:
         return pa.table([_as_inert_text(column) for column in rows.columns], names=names)
 
-    options = arrow_csv.WriteOptions(delimiter="\t" if ".tsv" in destination.name.lower() else ",")
+    options = arrow_csv.WriteOptions(
+        delimiter="\t" if format_suffix(destination) == ".tsv" else ","
+    )
     with (
         pa.output_stream(temporary, compression=compression_of(destination)) as stream,
         arrow_csv.CSVWriter(
@@ -80,7 +88,8 @@ def _parquet_writer(temporary: Path, schema: pa.Schema, coded: Sequence[str]) ->
         store_schema=False,
     ) as parquet:
         # Readers get the plain types back, whatever form they were written from.
-        parquet.add_key_value_metadata({"ARROW:schema": base64.b64encode(schema.serialize())})
+        stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
+        parquet.add_key_value_metadata((schema.metadata or {}) | stored)
         yield lambda rows: parquet.write_table(_conformed(rows, written))
 
 
@@ -91,6 +100,8 @@ def table_writer(destination: StrPath, schema: pa.Schema, coded: Sequence[str]) 
     The `coded` columns have few values, and may be handed over as dictionary arrays.
     """
     path = Path(destination)
+    if format_suffix(path) in _OTHER_FORMATS:
+        raise InputError(f"Cannot write {path.suffix} files. End the name in .parquet or .csv.")
     with replacing(path) as temporary:
         writer = (
             _csv_writer(temporary, path, schema)

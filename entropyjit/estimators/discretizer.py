@@ -87,13 +87,13 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
             import polars
 
             return polars.from_arrow(table)
-        frame = table.to_pandas()
-        if hasattr(X, "iloc"):
-            frame.index = X.index
-            for feature in self.model_.features:
-                if feature.kind is Kind.PASSED and feature.name in X.columns:
-                    frame[feature.name] = X[feature.name].array
-        return frame
+        if not hasattr(X, "iloc"):
+            return table.to_pandas()
+        passed = [
+            f.name for f in self.model_.features if f.kind is Kind.PASSED and f.name in X.columns
+        ]
+        frame = table.drop_columns(passed).to_pandas().reindex(range(len(X))).set_axis(X.index)
+        return frame.assign(**{name: X[name].array for name in passed})[table.column_names]
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Reads a file or stream once."""

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import column_or_1d
 
 from entropyjit.data.encoding import labels_like
 from entropyjit.data.reading import load_table
 from entropyjit.data.training import Reading
+from entropyjit.errors import InputError
 from entropyjit.estimators.base import Estimator, Learner
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.learn.binning import FEW_VALUES
@@ -65,12 +66,16 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
         return score_input(predictor_of(self._fitted()), X, lambda s: s.nodes, self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. `y` holds the labels, or names the column of `X` that does."""
-        if not isinstance(y, str):
-            return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
-        model, table = self._fitted(), load_table(X, y, self.n_jobs)
+        """The accuracy on the rows that have a label. `y` is as in `fit`."""
+        if len(getattr(y, "shape", ())) == 2:
+            y = column_or_1d(y)
+        model, table = self._fitted(), load_table(X, y if isinstance(y, str) else None, self.n_jobs)
         predictor = predictor_of(model)
         truth, labelled = labels_like(table, y, model.classes)
         correct = score_input(predictor, table, predictor.labels, self.n_jobs) == truth
         weights = labelled if sample_weight is None else labelled * np.asarray(sample_weight)
+        if not weights.any():
+            raise InputError(
+                "No row has both a label and some weight, so there is nothing to score."
+            )
         return float(np.average(correct, weights=weights))

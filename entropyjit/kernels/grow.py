@@ -90,31 +90,33 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
     ):
         return False
     n_members = make_children(job.columns, job.rules, site, candidate, growth, split, space.search)
-    n_spread = lay_out_children(pending, n_children, split)
-    needed.store = pending.stop + (n_children - 1) * n_spread
+    n_open = 0
+    for branch in range(n_children):
+        split.open_children[n_open] = branch
+        n_open += _may_split(growth.class_weights[first_child + branch], depth + 1, job.rules)
+    n_spread, needed.store = lay_out_children(pending, n_children, n_open, split)
     if needed.store > len(store.rows):
         return False
 
     node = growth.nodes[pending.node]
     node.feature, node.first_child, node.n_children = feature, first_child, n_children
     used.nodes, used.members, used.stack = needed.nodes, used.members + n_members, used.stack - 1
+    if n_open == 0:
+        return True
     last_split.start, last_split.stop, last_split.n_spread = pending.start, pending.stop, n_spread
+    last_split.n_children, last_split.n_open = n_children, n_open
+    move_rows(store, unit_weights, split, space.partition)
     classes = space.search.present[: find_present(site.class_weights, space.search.present)]
-    for branch in range(n_children):
-        class_weights = growth.class_weights[first_child + branch]
-        if not _may_split(class_weights, depth + 1, job.rules):
-            continue
-        if last_split.n_children == 0:
-            last_split.n_children = n_children
-            move_rows(store, unit_weights, split, space.partition)
+    for index in range(n_open):
+        branch = split.open_children[index]
         child, entry = split.children[branch], growth.stack[used.stack]
         entry.node, entry.depth = first_child + branch, depth + 1
         entry.start, entry.stop = child.start, child.start + child.n_known + n_spread
         entry.unit_weights = unit_weights and n_spread == 0
         used.stack += 1
         labels = store.labels[entry.start : entry.stop]
-        relabel(labels, class_weights, classes, space.partition.new_labels)
-    if last_split.n_children > 0 and len(store.entries) > 0:
+        relabel(labels, growth.class_weights[entry.node], classes, space.partition.new_labels)
+    if len(store.entries) > 0:
         prepare_entries(store, job.columns.slot_shift, split)
     return True
 

@@ -63,8 +63,10 @@ def _copy(source: Ints, start: int, length: int, target: Ints, target_start: int
 
 
 @inline
-def lay_out_children(pending: Record, n_children: int, split: SplitSpace) -> int:
-    """Give each child its range, and return the number of rows that go to all of them."""
+def lay_out_children(
+    pending: Record, n_children: int, n_open: int, split: SplitSpace
+) -> tuple[int, int]:
+    """Give each child its range, and return the number of spread rows and the ranges' end."""
     children, branches = split.children, split.branches[: pending.stop - pending.start]
     if n_children == 2:
         n_left = n_right = 0
@@ -81,11 +83,13 @@ def lay_out_children(pending: Record, n_children: int, split: SplitSpace) -> int
     n_spread = len(branches)
     for child in range(n_children):
         n_spread -= children[child].n_known
-    start = pending.start
+    start, n_passed = pending.start, 0
     for child in range(n_children):
+        is_open = n_passed < n_open and split.open_children[n_passed] == child
         children[child].start = start
-        start += children[child].n_known + n_spread
-    return n_spread
+        start += children[child].n_known + n_spread * is_open
+        n_passed += is_open
+    return n_spread, start
 
 
 @routine
@@ -116,7 +120,8 @@ def move_rows(store: Store, unit_weights: bool, split: SplitSpace, space: Partit
         store.labels[unsigned(place)] = space.labels[slot]
         if weighted:
             store.weights[unsigned(place)] = space.weights[slot]
-    for child in range(last_split.n_children):
+    for index in range(last_split.n_open):
+        child = split.open_children[index]
         share, first = children[child].share, space.cursors[child]
         for rank in range(n_spread):
             slot, place = space.entries[rank], unsigned(first + rank)
@@ -207,7 +212,8 @@ def _split_in_many(
         if branch != EVERY_CHILD:
             _append(entries, moved & ~1 | entry & NULL, run, unsigned(branch), space)
             continue
-        for child in range(last_split.n_children):
+        for index in range(last_split.n_open):
+            child = split.open_children[index]
             slot = children[child].n_known + moved
             new_entry = _entry_in(children[child], slot, labels, slot_shift)
             _append(entries, new_entry | entry & NULL, run, unsigned(child), space)

@@ -83,6 +83,15 @@ def _gather(rows: Records, step: Record) -> None:
 
 
 @inline
+def _sum_by_class(rows: Records, sums: Records) -> None:
+    """A row per class does for the leaves, of which a test can have very many."""
+    for label in range(len(sums)):
+        sums[label].label, sums[label].weight = label, 0.0
+    for i in range(len(rows)):
+        sums[rows[i].label].weight += rows[i].weight
+
+
+@inline
 def _add_leaves(state: Pruning, node: Record, n_branches: int, space: RouteSpace) -> None:
     """Move the children to free nodes, followed by a leaf for each category that is new here."""
     first = state.usage[USED].nodes
@@ -110,13 +119,22 @@ def _descend(state: Pruning, step: Record, buckets: Buckets, space: RouteSpace) 
     n_branches = route(state.rows[step.start : step.stop], node, state.nodes, buckets, space)
     grows = step.action == VISIT and n_branches > node.n_children
     needed.steps, needed.nodes = used.steps + n_branches + 1, used.nodes + grows * n_branches
-    if needed.steps > len(state.steps) or needed.nodes > len(state.nodes):
+    n_classes, null_start = len(state.leaf_weights), step.start + space.ends[n_branches]
+    summed = n_branches > 2 and step.stop - null_start > n_classes
+    needed.rows = step.top + summed * n_classes
+    if (
+        needed.steps > len(state.steps)
+        or needed.nodes > len(state.nodes)
+        or needed.rows > len(state.rows)
+    ):
         return False
+    if summed:
+        _sum_by_class(state.rows[null_start : step.stop], state.rows[step.top : needed.rows])
     if grows:
         _add_leaves(state, node, n_branches, space)
 
     # The children are written above the step, which may then give up its place to the last.
-    start, null_start, place = step.start, step.start + space.ends[n_branches], used.steps
+    start, place = step.start, used.steps
     for branch in range(n_branches):
         if space.ends[branch] < space.ends[branch + 1] or step.action == VISIT:
             state.steps[place] = step
@@ -124,7 +142,9 @@ def _descend(state: Pruning, step: Record, buckets: Buckets, space: RouteSpace) 
             child.node = node.first_child + branch if branch < node.n_children else NEW_LEAF
             child.start, child.stop = start + space.ends[branch], start + space.ends[branch + 1]
             child.null_start, child.null_stop = null_start, step.stop
-            child.share = space.shares[branch]
+            child.share, child.top = space.shares[branch], needed.rows
+            if summed and (child.node == NEW_LEAF or state.nodes[child.node].feature == LEAF):
+                child.null_start, child.null_stop = step.top, needed.rows
             place += 1
     if step.action == VISIT:
         step.action = WEIGH

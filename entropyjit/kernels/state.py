@@ -68,7 +68,9 @@ CHILD = record_type(start=np.int64, n_known=np.int64, share=np.float64)
 USAGE = record_type(nodes=np.int64, members=np.int64, stack=np.int64, store=np.int64)
 USED, NEEDED = 0, 1
 # The split that the listed columns have yet to follow; none if `n_children` is 0.
-LAST_SPLIT = record_type(start=np.int64, stop=np.int64, n_children=np.int64, n_spread=np.int64)
+LAST_SPLIT = record_type(
+    start=np.int64, stop=np.int64, n_children=np.int64, n_open=np.int64, n_spread=np.int64
+)
 
 
 class Rules(NamedTuple):
@@ -120,6 +122,7 @@ class SplitSpace(NamedTuple):
 
     candidates: Records  # by feature
     children: Records
+    open_children: Ints  # those that may split in turn; no others get the spread rows
     last_split: Records
     branches: Ints  # by slot
     branch_of_code: Ints

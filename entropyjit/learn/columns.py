@@ -35,8 +35,13 @@ class EntryFormat:
         label_bits = (len(labels.classes) - 1).bit_length()
         slot_shift = LABEL_SHIFT + label_bits
         dtype = np.dtype(np.uint32 if len(labels.codes) << slot_shift <= 1 << 32 else np.int64)
+        codes: Ints = labels.codes.astype(np.uint8 if label_bits <= 8 else np.uint16)
+        present = labels.class_weights > 0
+        # A fold may lack a class, and entries number only those that their node has.
         return cls(
-            dtype, slot_shift, labels.codes.astype(np.uint8 if label_bits <= 8 else np.uint16)
+            dtype,
+            slot_shift,
+            codes if present.all() else (np.cumsum(present) - 1).astype(codes.dtype)[codes],
         )
 
 
@@ -179,7 +184,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     store = Store(
         entries[: len(listed)],
         np.arange(n_rows, dtype=np.uint32),
-        data.labels.codes.astype(np.uint32),
+        layout.labels.astype(np.uint32),
         weights,
     )
     shape = Shape(

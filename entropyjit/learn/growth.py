@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from entropyjit.data.labels import Labels
 from entropyjit.kernels.arrays import Floats, Ints, Records, enlarged
 from entropyjit.kernels.grouping import new_group_space
 from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Job, Workspace, grow
@@ -115,6 +116,7 @@ class Grower:
             local.split = SplitSpace(
                 candidates=np.empty(self._n_columns, CANDIDATE),
                 children=np.empty(most_children, CHILD),
+                open_children=np.empty(most_children, np.int64),
                 last_split=np.zeros(1, LAST_SPLIT),
                 branches=np.empty(n_rows, np.int32),
                 branch_of_code=np.empty(
@@ -164,15 +166,10 @@ class Grower:
         growth = _new_growth(pending, job.growth.class_weights[pending["node"]])
         return self._workers.start(partial(self._grow_alone, store, growth)), pending["node"]
 
-    def grow(self, store: Store, unit_weights: bool) -> Draft:
+    def grow(self, store: Store, labels: Labels) -> Draft:
         n_rows, workers = self._shape.n_rows, self._workers
-        root = np.array([(0, 0, n_rows, 0, unit_weights)], PENDING)
-        totals = np.bincount(
-            store.labels, None if unit_weights else store.weights, self._shape.n_classes
-        )
-        if not totals.all():  # A fold may lack a class, and a node numbers only those that it has.
-            store.labels[:] = (np.cumsum(totals > 0) - 1)[store.labels]
-        growth = _new_growth(root, totals[np.newaxis].astype(np.float64))
+        root = np.array([(0, 0, n_rows, 0, labels.weights is None)], PENDING)
+        growth = _new_growth(root, labels.class_weights[np.newaxis])
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
             _KERNEL_BUDGET // self._n_columns,

@@ -47,7 +47,7 @@ def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
     prepared = prepare(data, workers)
     grower = Grower(prepared.columns, settings.rules, prepared.shape, workers)
     draft, code_values = (
-        grower.grow(prepared.store, data.labels.weights is None),
+        grower.grow(prepared.store, data.labels),
         prepared.code_values,
     )
     del prepared, grower  # Pruning takes their memory.

@@ -1,5 +1,6 @@
 """Apply a model to files, and write one file."""
 
+import json
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -157,4 +158,11 @@ def transform_file(
         *kept_fields(run.files, keep),
     ]
     job = Pass(binner.features, binner.locate, keep, binner.batch_rows, work)
-    return run.write(job, pa.schema(fields[index] for index in order), (), progress)
+    schema = pa.schema(fields[index] for index in order)
+    if described := run.files[0].pandas_metadata:
+        # An index must stay known as one, or it would become a feature of the next fit.
+        stored = [name for name in described["index_columns"] if isinstance(name, str)]
+        columns = [column for column in described["columns"] if column["field_name"] not in binned]
+        described |= {"index_columns": stored, "columns": columns}
+        schema = schema.with_metadata({"pandas": json.dumps(described)})
+    return run.write(job, schema, (), progress)

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import pyarrow as pa
 
 from entropyjit.data.cells import typed_like
-from entropyjit.data.feature import Feature
+from entropyjit.data.feature import Feature, is_text
 from entropyjit.data.reading import Batch, OpenFile
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
@@ -38,14 +38,32 @@ def _kept_names(file: OpenFile, keep: Sequence[str]) -> list[str]:
     return [file.header.names[file.header.index(name, role)] for name in keep]
 
 
-def kept_fields(files: list[OpenFile], keep: Sequence[str]) -> list[pa.Field]:
-    """In types that hold the values of every file."""
-    types = [[file.schema.field(name).type for name in _kept_names(file, keep)] for file in files]
-    schemas = [pa.schema(zip(keep, own, strict=True)) for own in types]
+def _common_type(name: str, columns: list[tuple[OpenFile, str]]) -> pa.DataType:
+    types = [file.schema.field(own).type for file, own in columns]
+    if len(set(types)) > 1:
+        filled = [
+            kind
+            for kind, (file, own) in zip(types, columns, strict=True)
+            if not file.is_all_null(own)
+        ]
+        types = filled or types[:1]
+    if len(set(types)) > 1:
+        types = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in types]
+        types = [pa.large_string() if is_text(kind) else kind for kind in types]
+    schemas = [pa.schema([(name, kind)]) for kind in types]
     try:
-        return list(pa.unify_schemas(schemas, promote_options="permissive"))
+        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise InputError(f"The files disagree on a column ({error}). Take them apart.") from error
+
+
+def kept_fields(files: list[OpenFile], keep: Sequence[str]) -> list[pa.Field]:
+    """In types that hold the values of every file."""
+    by_column = zip(*(_kept_names(file, keep) for file in files), strict=True)
+    return [
+        pa.field(name, _common_type(name, list(zip(files, own, strict=True))))
+        for name, own in zip(keep, by_column, strict=True)
+    ]
 
 
 def _located_names(job: Pass[Result], file: OpenFile) -> list[str]:

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.data.cells import inferred, typed_like
+from entropyjit.data.cells import TextColumn, as_read, typed_like
 from entropyjit.data.encoding import locate
 from entropyjit.data.feature import Kind, is_text
 from entropyjit.data.table import Table
-from entropyjit.data.values import Column, fits_float, to_arrow, to_floats, value_type
+from entropyjit.data.values import Column, decoded, fits_float, to_arrow, to_floats, value_type
 from entropyjit.model.bins import BinsModel
 from entropyjit.scoring.binner import Binner
 from entropyjit.workers import Workers
@@ -24,7 +24,9 @@ def _columns(model: BinsModel, table: Table, workers: Workers) -> list[tuple[Col
     def read(index: int) -> tuple[Column, int | None]:
         feature, column = model.features[index], table.fetch(places[index])
         if feature.kind is Kind.PASSED:
-            return inferred(column, categorical=True), None
+            if isinstance(column, TextColumn) and is_text(feature.type):
+                return column.text(), None
+            return as_read(column, categorical=True), None
         return typed_like(column, feature), binned[feature.name]
 
     return workers.map(read, range(len(places)))
@@ -70,5 +72,5 @@ def to_array(model: BinsModel, encode: str, table: Table, n_jobs: int | None) ->
 def _objects(column: pa.ChunkedArray) -> NDArray[Any]:
     """With None for null, where NumPy's own types would turn integers into floats."""
     if is_text(value_type(column)):
-        return column.cast(pa.large_string()).to_numpy()
+        return decoded(column).cast(pa.large_string()).to_numpy()
     return np.fromiter(column.to_pylist(), object, len(column))

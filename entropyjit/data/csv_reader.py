@@ -1,70 +1,25 @@
-"""Read one Parquet or CSV file, whole or in batches."""
+"""Read one CSV file, whole or in batches."""
 
+import collections
 import contextlib
 import csv
 import io
 import itertools
+import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
-import pyarrow.parquet as pq
 
-from entropyjit.data.feature import is_text
-from entropyjit.data.sources import Source, compression_of, is_csv
+from entropyjit.data.sources import Source, compression_of, format_suffix
 from entropyjit.data.table import LAYOUT_REMEDY, pandas_index, refuse_repeats
 from entropyjit.errors import InputError
 
-_CSV_BLOCK_BYTES = 4 << 20
-_PARQUET_BUFFER_BYTES = 1 << 16
-
-
-class ParquetReader:
-    holds_text = False
-
-    def __init__(self, path: Path, threaded: bool) -> None:
-        self._path, self._threaded = path, threaded
-        with self._explained(), pq.ParquetFile(path) as file:
-            self._metadata, self.schema = file.metadata, file.schema_arrow
-        self.names: list[str] = self.schema.names
-        self.hidden = pandas_index(self.schema)
-        self.n_rows: int | None = self._metadata.num_rows
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-            raise InputError(
-                f"Cannot read {str(self._path)!r} as Parquet ({error}). "
-                "Check that the file is whole; a CSV file's name must end in .csv."
-            ) from error
-
-    def _open(self, names: Sequence[str], verbatim: Sequence[str]) -> pq.ParquetFile:
-        # Text is stored by dictionary as a rule, and then never needs hashing.
-        text = [n for n in names if n not in verbatim and is_text(self.schema.field(n).type)]
-        return pq.ParquetFile(
-            self._path,
-            metadata=self._metadata,
-            read_dictionary=text,
-            pre_buffer=False,
-            buffer_size=_PARQUET_BUFFER_BYTES,
-            page_checksum_verification=True,
-        )
-
-    def read(self, names: Sequence[str]) -> pa.Table:
-        with self._explained(), self._open(names, ()) as file:
-            return file.read(names, use_threads=self._threaded)
-
-    def batches(
-        self, names: Sequence[str], verbatim: Sequence[str], size: int
-    ) -> Iterator[pa.Table]:
-        """The `verbatim` ones among the columns keep the type that they were written with."""
-        with self._explained(), self._open(names, verbatim) as file:
-            for batch in file.iter_batches(size, columns=names, use_threads=self._threaded):
-                yield pa.Table.from_batches([batch])
+_BLOCK_BYTES = 4 << 20
+_INDEX_NAME = "__index_level_0__"
 
 
 class CsvReader:
@@ -79,11 +34,16 @@ class CsvReader:
             header = self._read_header()
         if len(header) > 2 and sum(map(bool, header)) == 1:
             raise InputError(f"{str(path)!r} starts with a title, not a header. {LAYOUT_REMEDY}")
+        self.options = replace(options, separator=self._separator)
+        # pandas and R write their row index as a first column with no name.
+        header[0] = _INDEX_NAME if header[0] in ("", "Unnamed: 0") else header[0]
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         refuse_repeats(self.names)
         self.schema = pa.schema([(name, pa.string()) for name in self.names])
-        # pandas and R write their row index as a first column with no name.
-        self.hidden = frozenset(self.names[:1] if header[0] in ("", "Unnamed: 0") else ())
+        self.hidden = pandas_index(self.schema)
+
+    def is_all_null(self, name: str) -> bool:
+        return False
 
     def _stream(self) -> pa.NativeFile:
         return pa.input_stream(self._path, compression=compression_of(self._path))
@@ -100,26 +60,33 @@ class CsvReader:
                 raise InputError(
                     f"{str(self._path)!r} has no header. Check that the file is whole."
                 )
-            self._separator = self._options.separator or ","
-            if self._options.separator is None:
+            given = self._options.separator or (
+                "\t" if format_suffix(self._path) == ".tsv" else None
+            )
+            self._separator = given or ","
+            if given is None:
                 with contextlib.suppress(csv.Error):  # One column has no separator to find.
                     self._separator = csv.Sniffer().sniff(line, ",;\t|").delimiter
             lines = itertools.chain([line], text)
             rows = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             header = [name.strip() for name in next(rows)]
             self._n_header_lines += rows.line_num
+            self._has_rows = next(text, None) is not None
             return header
 
     @contextlib.contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (pa.ArrowInvalid, UnicodeError, LookupError, csv.Error) as error:
+        except (pa.ArrowInvalid, UnicodeError, LookupError, OSError, csv.Error) as error:
             undecodable = isinstance(error, UnicodeError | LookupError) or "UTF8" in str(error)
-            remedy = "Set encoding (--encoding), such as 'cp1252' or 'utf-16'."
+            remedy = (
+                "Check that the file is whole." if isinstance(error, OSError) else LAYOUT_REMEDY
+            )
+            if undecodable:
+                remedy = "Set encoding (--encoding), such as 'cp1252' or 'utf-16'."
             raise InputError(
-                f"Cannot read {str(self._path)!r} as CSV ({error}). "
-                + (remedy if undecodable else LAYOUT_REMEDY)
+                f"Cannot read {str(self._path)!r} as CSV ({error}). {remedy}"
             ) from error
 
     def _arrow_options(self) -> dict[str, object]:
@@ -128,7 +95,7 @@ class CsvReader:
                 column_names=self.names,
                 skip_rows=self._n_header_lines,
                 encoding=self._options.encoding,
-                block_size=_CSV_BLOCK_BYTES,
+                block_size=_BLOCK_BYTES,
                 use_threads=self._threaded,
             ),
             "parse_options": arrow_csv.ParseOptions(
@@ -139,17 +106,45 @@ class CsvReader:
             "convert_options": arrow_csv.ConvertOptions(column_types=self.schema),
         }
 
+    def _check_last_quote(self, rows: pa.Table) -> None:
+        """Arrow takes all that follows an unclosed quote for one last cell."""
+        cell = rows.columns[-1][-1].as_py() if len(rows) else ""
+        if "\n" not in cell and "\r" not in cell:
+            return
+        with io.TextIOWrapper(self._stream(), self._options.encoding) as text:
+            (last_line,) = collections.deque((line for line in text if line.strip()), maxlen=1)
+        if not last_line.rstrip().endswith('"'):
+            raise InputError(
+                f"{str(self._path)!r} has a quote that is never closed, before "
+                f"{cell.splitlines()[0]!r}. Close it or remove it."
+            )
+
     def read(self, names: Sequence[str]) -> pa.Table:
+        rows = self.schema.empty_table()
         with self._explained(), self._stream() as stream:
-            rows = arrow_csv.read_csv(stream, **self._arrow_options())
+            if self._has_rows:
+                rows = arrow_csv.read_csv(stream, **self._arrow_options())
+        self._check_last_quote(rows)
         return _without_blank_rows(rows).select(names)
 
     def batches(
         self, names: Sequence[str], verbatim: Sequence[str], size: int
     ) -> Iterator[pa.Table]:
+        rows, n_blank = self.schema.empty_table(), 0
         with self._explained(), self._stream() as stream:
-            for batch in arrow_csv.open_csv(stream, **self._arrow_options()):
-                yield _without_blank_rows(pa.Table.from_batches([batch])).select(names)
+            for batch in (
+                arrow_csv.open_csv(stream, **self._arrow_options()) if self._has_rows else ()
+            ):
+                rows = pa.Table.from_batches([batch]) if len(batch) else rows
+                filled = _without_blank_rows(pa.Table.from_batches([batch]))
+                n_blank += len(batch) - len(filled)
+                yield filled.select(names)
+        self._check_last_quote(rows)
+        if n_blank:
+            message = (
+                f"Skipped {n_blank:,} row(s) of {str(self._path)!r} whose cells are all empty."
+            )
+            warnings.warn(message, stacklevel=2)
 
 
 def _without_blank_rows(rows: pa.Table) -> pa.Table:
@@ -160,10 +155,3 @@ def _without_blank_rows(rows: pa.Table) -> pa.Table:
         if not pc.any(blank).as_py():
             return rows
     return rows.filter(pc.invert(blank))
-
-
-Reader = ParquetReader | CsvReader
-
-
-def open_file(path: Path, options: Source, threaded: bool) -> Reader:
-    return CsvReader(path, options, threaded) if is_csv(path) else ParquetReader(path, threaded)

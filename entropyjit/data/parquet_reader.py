@@ -1,0 +1,78 @@
+"""Read one Parquet file, whole or in batches."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from entropyjit.data.feature import is_text
+from entropyjit.data.table import pandas_index
+from entropyjit.errors import InputError
+
+_BUFFER_BYTES = 1 << 16
+
+
+class ParquetReader:
+    holds_text = False
+
+    def __init__(self, path: Path, threaded: bool) -> None:
+        self._path, self._threaded = path, threaded
+        with self._explained(), pq.ParquetFile(path) as file:
+            self._metadata = file.metadata
+        # Spark's timestamps are microseconds, and its years 1 and 9999 overflow nanoseconds.
+        self._int96_unit = "ns" if b"ARROW:schema" in (self._metadata.metadata or {}) else "us"
+        with self._explained(), self._open((), ()) as file:
+            self.schema = file.schema_arrow
+        self.names: list[str] = self.schema.names
+        self.hidden = pandas_index(self.schema)
+        self.n_rows: int | None = self._metadata.num_rows
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
+            raise InputError(
+                f"Cannot read {str(self._path)!r} as Parquet ({error}). "
+                "Check that the file is whole; a CSV file's name must end in .csv."
+            ) from error
+
+    def _chunks(self, names: Sequence[str]) -> Iterator[pq.ColumnChunkMetaData]:
+        leaves = self._metadata.schema
+        places = [i for i in range(len(leaves)) if leaves.column(i).path in names] if names else []
+        for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
+            yield from map(group.column, places)
+
+    def is_all_null(self, name: str) -> bool:
+        """As far as the file's statistics tell."""
+        known = [chunk.statistics for chunk in self._chunks([name]) if chunk.statistics]
+        return bool(sum(statistics.null_count or 0 for statistics in known) == self.n_rows)
+
+    def _open(self, names: Sequence[str], verbatim: Sequence[str]) -> pq.ParquetFile:
+        # Text is stored by dictionary as a rule, and then never needs hashing.
+        text = [n for n in names if n not in verbatim and is_text(self.schema.field(n).type)]
+        # Arrow cannot read the delta encodings in that way.
+        delta = {c.path_in_schema for c in self._chunks(text) if "DELTA" in "".join(c.encodings)}
+        return pq.ParquetFile(
+            self._path,
+            metadata=self._metadata,
+            read_dictionary=[name for name in text if name not in delta],
+            coerce_int96_timestamp_unit=self._int96_unit,
+            pre_buffer=False,
+            buffer_size=_BUFFER_BYTES,
+            page_checksum_verification=True,
+        )
+
+    def read(self, names: Sequence[str]) -> pa.Table:
+        with self._explained(), self._open(names, ()) as file:
+            return file.read(names, use_threads=self._threaded)
+
+    def batches(
+        self, names: Sequence[str], verbatim: Sequence[str], size: int
+    ) -> Iterator[pa.Table]:
+        """The `verbatim` ones among the columns keep the type that they were written with."""
+        with self._explained(), self._open(names, verbatim) as file:
+            for batch in file.iter_batches(size, columns=names, use_threads=self._threaded):
+                yield pa.Table.from_batches([batch])
