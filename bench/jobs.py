@@ -15,6 +15,7 @@ import entropyjit as ej
 from bench import peers, processes, tables
 from bench.peers import OURS, fit_c50, fit_lightgbm, fit_ours, fit_sklearn, fit_xgboost, gain_tree
 from bench.scorers import as_sklearn
+from bench.shapes import SHAPES
 from bench.timing import summarise, timed
 
 DEPTH = 10
@@ -245,6 +246,21 @@ def growth(n_rows):
         yield title, [partial(_only_time, OURS, fit, partial(memory, rows, algorithm))]
 
 
+def shapes(_):
+    def measure(name, algorithm):
+        (small, _), (seconds, peak) = (
+            processes.in_new_process(processes.fit_shape, name, scale, algorithm)
+            for scale in (1, 10)
+        )
+        result = summarise(f"{OURS}, {algorithm}", [seconds])
+        result.note = f"{seconds / small:.0f} times a tenth of the size; peak {peak / 1e6:,.0f} MB"
+        return result
+
+    for name in SHAPES:
+        for algorithm in ("default", "c45"):
+            yield name, [partial(measure, name, algorithm)]
+
+
 JOBS = {
     job.__name__: job
     for job in (
@@ -260,5 +276,6 @@ JOBS = {
         commands,
         first_run,
         growth,
+        shapes,
     )
 }

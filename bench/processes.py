@@ -10,6 +10,7 @@ from pathlib import Path
 
 import entropyjit as ej
 from bench.peers import gain_tree
+from bench.shapes import SHAPES
 from bench.tables import Unavailable, synthetic_rows
 
 
@@ -46,6 +47,15 @@ def fit_memory(n_rows, algorithm):
     model.fit(*synthetic_rows(20_000))
     X, labels = synthetic_rows(n_rows)
     return _peak_above_now(lambda: model.fit(X, labels)) / X.nbytes
+
+
+def fit_shape(name, scale, algorithm):
+    """The seconds, and the peak bytes above the input."""
+    model, (X, labels) = model_named(algorithm), SHAPES[name](scale)
+    model.fit(X[:500], labels[:500])
+    start = time.perf_counter()
+    peak = _peak_above_now(lambda: model.fit(X, labels))
+    return time.perf_counter() - start, peak
 
 
 def scoring_memory(model_path, source, destination):

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from entropyjit.data.sources import source as source
     from entropyjit.errors import InputError as InputError
     from entropyjit.errors import ModelFileError as ModelFileError
+    from entropyjit.errors import TooLargeError as TooLargeError
     from entropyjit.estimators.classifiers import C45Classifier as C45Classifier
     from entropyjit.estimators.classifiers import EntropyTreeClassifier as EntropyTreeClassifier
     from entropyjit.estimators.classifiers import ID3Classifier as ID3Classifier
@@ -32,6 +33,7 @@ _MODULES = {
     "InputError": "errors",
     "MDLPDiscretizer": "estimators.discretizer",
     "ModelFileError": "errors",
+    "TooLargeError": "errors",
     "bin_table": "views.bins",
     "entropy": "learn.measures",
     "export_text": "views.text",

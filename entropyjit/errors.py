@@ -14,6 +14,10 @@ class ModelFileError(InputError):
     """A file is not a model that this release can trust."""
 
 
+class TooLargeError(InputError, MemoryError):
+    """A job is past a limit of size, or cannot fit in memory."""
+
+
 def printable(text: str) -> str:
     """With nothing in it that a terminal would act on."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

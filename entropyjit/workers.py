@@ -2,8 +2,9 @@
 
 import numbers
 import os
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
 
@@ -64,15 +65,25 @@ class Workers:
         self.count = thread_count(n_jobs)
         if n_cells < _LEAST_SHARED_CELLS:
             self.count = 1
-        # Long tasks poll this, so that Ctrl-C or an error does not wait for them.
-        self.stopping = False
+        self._stop = threading.Event()
         self._pool = ThreadPoolExecutor(self.count - 1, "entropyjit") if self.count > 1 else None
+
+    def checkpoint(self) -> None:
+        """Long tasks call this often, so that Ctrl-C or an error does not wait for them."""
+        if self._stop.is_set():
+            raise CancelledError
+
+    def alone(self) -> "Workers":
+        """For a task that does all its own work, and stops when these workers do."""
+        single = Workers(1)
+        single._stop = self._stop
+        return single
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        self.stopping = True
+        self._stop.set()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
@@ -86,6 +97,7 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)
+        self.checkpoint()
         if self._pool is None or len(items) == 1:
             return [function(item) for item in items]
         return self.finish([self.start(partial(function, item)) for item in items])

@@ -115,6 +115,27 @@ def test_xor_is_learned_although_no_first_split_gains():
     assert list(exact_tree().fit(X, [0, 1, 1, 0]).predict(X)) == [0, 1, 1, 0]
 
 
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_children_that_share_many_nulls_are_filled_in_turns(n_jobs):
+    random = np.random.default_rng(0)
+    codes, x = random.integers(40, size=120_000), random.normal(size=120_000)
+    y = (codes % 2 == 0) ^ (x > 1.5)
+    known = random.random(len(x)) < 0.5
+    table = {"code": pa.array(codes, mask=~known), "x": x}
+    tree = (
+        ej.C45Classifier(prune=False, max_depth=2, categorical="code", n_jobs=n_jobs)
+        .fit(table, y)
+        .tree_
+    )
+    for code in (0, 17, 39):
+        weights = np.where(known, codes == code, np.mean(codes[known] == code))
+        child = tree.first_child[0] + code
+        lower = weights * (x <= tree.threshold[child])
+        np.testing.assert_allclose(
+            tree.class_weights[tree.first_child[child]], np.bincount(y, lower)
+        )
+
+
 def test_nulls_are_not_copied_into_thousands_of_leaves():
     """Eager copies would be 40,000 branches times 80,000 rows."""
     rows = np.arange(160_000)

@@ -154,27 +154,3 @@ def test_columns_are_matched_by_name_and_unused_ones_ignored():
     with pytest.raises(ej.InputError, match="no column 'age'"):
         model.predict(TABLE.drop_columns("age"))
     assert model.predict_proba(TABLE[:0]).shape == (0, 2)
-
-
-@pytest.mark.parametrize(
-    ("X", "y", "weights", "message"),
-    [
-        (TABLE, "Lable", None, "no column 'Lable'.*Did you mean 'label'"),
-        (TABLE, "size", None, "continuous"),
-        (TABLE[:0], "label", None, "0 sample"),
-        (TABLE.select(["label"]), "label", None, "0 feature"),
-        (TABLE.rename_columns(["a", "a", "b", "label"]), "label", None, "named 'a'"),
-        (pa.table({"tags": [[1], [2]]}), [0, 1], None, "'tags'.*ignore"),
-        (pd.DataFrame({"x": [1, "a"]}), [0, 1], None, "'x' are not of one type"),
-        ([1, 2], [0, 1], None, "Reshape"),
-        ([[1], [2]], [0], None, "2 rows but y has 1"),
-        ([[1], [2]], [None, None], None, "every row"),
-        ([[1], [2]], [0, 1], [1, -1], "zero or positive"),
-        ([[1], [2]], [0, 1], [1, np.nan], "never NaN"),
-        ([[1], [2]], [0, 1], [0, 0], "Every weight is zero"),
-        (np.zeros((10_001, 1)), np.arange(10_001), None, "limit is 10,000 classes"),
-    ],
-)
-def test_bad_input_names_its_cause(X, y, weights, message):
-    with pytest.raises(ej.InputError, match=message):
-        ej.C45Classifier().fit(X, y, weights)

@@ -1,8 +1,11 @@
 import dataclasses
+import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
@@ -10,6 +13,7 @@ from entropyjit.model import container
 from tests.trees import assert_identical, exact_tree, mixed_table
 
 TABLE = mixed_table()
+RELEASED = sorted(Path(__file__).with_name("models").glob("*.model"))
 
 
 @pytest.fixture
@@ -57,18 +61,6 @@ def test_trees_of_any_depth(depth, tmp_path):
         assert len(ej.export_text(copy).splitlines()) == max(1, 2 * depth)
 
 
-def test_damage_is_always_noticed(path):
-    content, random = path.read_bytes(), np.random.default_rng(0)
-    flips = [
-        content[:i] + bytes([content[i] ^ 4]) + content[i + 1 :]
-        for i in random.integers(len(content), size=300)
-    ]
-    for damaged in [*flips, *(content[:i] for i in range(0, len(content), 97)), content + b"\0"]:
-        path.write_bytes(damaged)
-        with pytest.raises(ej.ModelFileError):
-            ej.load(path)
-
-
 @pytest.mark.parametrize(
     ("array", "index", "value"),
     [
@@ -107,3 +99,37 @@ def test_a_pickle_is_not_a_model(model, path):
     path.write_bytes(pickle.dumps(model))
     with pytest.raises(ej.ModelFileError, match="not an entropyjit model"):
         ej.load(path)
+
+
+@pytest.mark.parametrize("saved", RELEASED, ids=lambda saved: saved.stem)
+def test_released_files_always_load(saved):
+    """Each is named after its kind and format version, and is never written again."""
+    model, rows = ej.load(saved), pq.read_table(saved.with_name("rows.parquet"))
+    assert ej.export_text(model) == saved.with_suffix(".txt").read_text()
+    if isinstance(model, ej.MDLPDiscretizer):
+        assert model.transform_table(rows)["at"].to_pylist() == rows[saved.stem].to_pylist()
+    else:
+        np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows[saved.stem], rtol=1e-12)
+
+
+def mutated(content, random):
+    start = random.integers(len(content))
+    stop = start + random.choice([1, 1, 4, 8, 500])
+    middle = [
+        b"",
+        random.bytes(stop - start),
+        b"\xff" * (stop - start),
+        bytes(stop - start),
+        2 * content[start:stop],
+    ]
+    return content[:start] + middle[random.integers(5)] + content[stop:] * (random.random() < 0.9)
+
+
+@pytest.mark.parametrize("saved", RELEASED, ids=lambda saved: saved.stem)
+def test_a_damaged_file_gives_an_error_or_the_original(saved, tmp_path):
+    content, random = saved.read_bytes(), np.random.default_rng(0)
+    for _ in range(int(os.environ.get("ENTROPYJIT_MUTATIONS", "250"))):
+        (tmp_path / "model").write_bytes(damaged := mutated(content, random))
+        if damaged != content:
+            with pytest.raises(ej.ModelFileError):
+                ej.load(tmp_path / "model")

@@ -35,7 +35,9 @@ def test_apache_parquet_test_files(shared, make, tmp_path):
         try:
             make().fit(path, np.arange(n_rows) >= n_rows / 2).save(tmp_path / "model")
         except ej.InputError as error:
-            assert n_rows == 0 or any(f"Column {name!r} is of type" in str(error) for name in names), path
+            assert n_rows == 0 or any(
+                f"Column {name!r} is of type" in str(error) for name in names
+            ), path
             continue
         model = ej.load(tmp_path / "model")
         assert ej.export_text(model)

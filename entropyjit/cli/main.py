@@ -31,7 +31,7 @@ def _root(
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{os.fsdecode(error.filename)!r}: {error.strerror}."
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) and not isinstance(error, InputError):
         return "Out of memory. Use fewer rows or columns."
     return error.format_message() if hasattr(error, "format_message") else str(error)
 

@@ -90,10 +90,9 @@ class TextColumn:
             text = pc.replace_substring_regex(text, r'^ +"([^"]*)" *$', r"\1")
         return _without(pc.utf8_trim_whitespace(text), ["", *self.options.null_markers])
 
-    @staticmethod
-    def _filled(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         spellings = {spell(w) for w in _NULL_WORDS for spell in (str, str.lower, str.upper)}
-        return _without(text, sorted(spellings))
+        return _without(text, [*sorted(spellings), "", *self.options.null_markers])
 
     def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         if self.options.decimal != ",":
@@ -177,16 +176,30 @@ class TextColumn:
         same_width = len(pc.unique(pc.binary_length(filled).drop_null())) == 1
         return same_width or n_padded > (1 - _TYPED_SHARE) * (len(filled) - filled.null_count)
 
+    def _if_numbers(self, text: pa.ChunkedArray, codes_are_text: bool) -> pa.ChunkedArray | None:
+        """Tried on the raw cells first, which saves cleaning those that are clean."""
+        if _attempt(self._numbers, self._filled(text[:64])) is None:
+            return None
+        filled = self._filled(text)
+        numbers = _attempt(self._numbers, filled)
+        if numbers is None or numbers.null_count == len(numbers):
+            return None
+        self._refuse_thousands_points(filled)
+        are_codes = (
+            codes_are_text and pa.types.is_integer(numbers.type) and self._are_padded_codes(filled)
+        )
+        return None if are_codes else numbers
+
     def infer(self, categorical: bool = False) -> pa.ChunkedArray:
         """For fitting. A `categorical` column is text unless every cell is of one other type."""
+        if (numbers := self._if_numbers(self.raw, codes_are_text=True)) is not None:
+            return numbers
         text = self.text()
         filled = self._filled(text)
         if filled.null_count == len(filled):
             return text if categorical else filled.cast(pa.float64())
-        numbers = _attempt(self._numbers, filled)
-        if numbers is not None:
-            self._refuse_thousands_points(filled)
-            return text if self._are_padded_codes(filled) else numbers
+        if (numbers := self._if_numbers(text, codes_are_text=True)) is not None:
+            return numbers
         distinct = pc.unique(filled).drop_null()
         if _share(distinct, "(?i)^(true|false)$") == 1:
             return filled.cast(pa.bool_())
@@ -205,21 +218,24 @@ class TextColumn:
 
     def like(self, feature: Feature) -> pa.ChunkedArray:
         """For scoring: the model decides the type."""
-        text = self.text()
         if is_text(feature.type) or is_binary(feature.type):
-            return match_case(text, feature.categories) if is_text(feature.type) else text
-        filled = self._filled(text)
-        if filled.null_count == len(filled):
-            return pa.chunked_array([pa.nulls(len(filled))])
+            return (
+                match_case(self.text(), feature.categories)
+                if is_text(feature.type)
+                else self.text()
+            )
         if is_number(feature.type):
-            self._refuse_thousands_points(filled)
-            numbers = self._as_numbers(filled)
+            numbers = self._if_numbers(self.raw, codes_are_text=False)
+            if numbers is None:
+                self._refuse_thousands_points(filled := self._filled(self.text()))
+                numbers = self._as_numbers(filled)
             # "0.7" stands for the nearest value of the type that the model saw.
             return (
                 numbers.cast(feature.type, safe=False)
                 if pa.types.is_floating(feature.type)
                 else numbers
             )
+        filled = self._filled(self.text())
         if pa.types.is_date(feature.type) or pa.types.is_timestamp(feature.type):
             return self._as_dates(filled)
 

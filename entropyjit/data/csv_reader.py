@@ -45,6 +45,10 @@ class CsvReader:
     def is_all_null(self, name: str) -> bool:
         return False
 
+    def least_bytes(self, names: Sequence[str]) -> int:
+        """In memory, where every column is held while the file is read."""
+        return self._path.stat().st_size
+
     def _stream(self) -> pa.NativeFile:
         return pa.input_stream(self._path, compression=compression_of(self._path))
 

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from entropyjit.data.cells import inferred
 from entropyjit.data.feature import is_binary, is_number, is_text
 from entropyjit.data.letter_case import case_twins
+from entropyjit.data.limits import MOST_CLASSES
 from entropyjit.data.table import Table
 from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, value_type
-from entropyjit.errors import InputError, listed
+from entropyjit.errors import InputError, TooLargeError, listed
 from entropyjit.kernels.arrays import Floats, Ints
 
-MOST_CLASSES = 10_000
 _FEW_CLASSES = 20
 _HEAVIEST_TABLE = 1e15
 
@@ -88,7 +88,7 @@ def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
     if is_text(kind) and len(classes) > _FEW_CLASSES and _have_decimal_commas(classes):
         raise InputError(f"{name} is continuous, with decimal commas. Cut it into ranges first.")
     if len(classes) > MOST_CLASSES:
-        raise InputError(
+        raise TooLargeError(
             f"{name} has {len(classes):,} values, and the limit is {MOST_CLASSES:,} classes. "
             "If it is continuous, cut it into ranges first."
         )

@@ -12,6 +12,8 @@ from entropyjit.data.table import pandas_index
 from entropyjit.errors import InputError
 
 _BUFFER_BYTES = 1 << 16
+_CELLS_PER_READ = 25_000_000
+_LEAST_ROWS_PER_READ = 1000
 
 
 class ParquetReader:
@@ -41,7 +43,8 @@ class ParquetReader:
 
     def _chunks(self, names: Sequence[str]) -> Iterator[pq.ColumnChunkMetaData]:
         leaves = self._metadata.schema
-        places = [i for i in range(len(leaves)) if leaves.column(i).path in names] if names else []
+        wanted = set(names)
+        places = [i for i in range(len(leaves)) if leaves.column(i).path in wanted] if names else []
         for group in map(self._metadata.row_group, range(self._metadata.num_row_groups)):
             yield from map(group.column, places)
 
@@ -49,6 +52,16 @@ class ParquetReader:
         """As far as the file's statistics tell."""
         known = [chunk.statistics for chunk in self._chunks([name]) if chunk.statistics]
         return bool(sum(statistics.null_count or 0 for statistics in known) == self.n_rows)
+
+    def least_bytes(self, names: Sequence[str]) -> int:
+        """In memory. Text takes an index per row."""
+        wanted = set(names)
+        types = [field.type for field in self.schema if field.name in wanted]
+        bits = sum(
+            kind.bit_width if pa.types.is_primitive(kind) and kind != pa.null() else 32
+            for kind in types
+        )
+        return int(self._metadata.num_rows * bits // 8)
 
     def _open(self, names: Sequence[str], verbatim: Sequence[str]) -> pq.ParquetFile:
         # Text is stored by dictionary as a rule, and then never needs hashing.
@@ -67,7 +80,13 @@ class ParquetReader:
 
     def read(self, names: Sequence[str]) -> pa.Table:
         with self._explained(), self._open(names, ()) as file:
-            return file.read(names, use_threads=self._threaded)
+            # In steps, because Ctrl-C cannot interrupt one.
+            size = max(_CELLS_PER_READ // max(len(names), 1), _LEAST_ROWS_PER_READ)
+            if self._metadata.num_rows <= size:
+                return file.read(names, use_threads=self._threaded)
+            return pa.Table.from_batches(
+                file.iter_batches(size, columns=names, use_threads=self._threaded)
+            )
 
     def batches(
         self, names: Sequence[str], verbatim: Sequence[str], size: int

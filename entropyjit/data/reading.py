@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from entropyjit.data.cells import TextColumn
 from entropyjit.data.csv_reader import CsvReader
+from entropyjit.data.limits import check_size
 from entropyjit.data.parquet_reader import ParquetReader
 from entropyjit.data.sources import DataFile, Source, as_source, is_csv, list_files
 from entropyjit.data.table import Table, as_table
@@ -57,6 +58,9 @@ class OpenFile:
 
     def is_all_null(self, name: str) -> bool:
         return name not in self._keys and self._reader.is_all_null(name)
+
+    def least_bytes(self, names: Sequence[str]) -> int:
+        return self._reader.least_bytes(names)
 
     def place(self, row: int) -> str:
         return f"data row {row + 1} of {str(self.path)!r}"
@@ -132,6 +136,8 @@ def _read_source(source: Source, target: str | None, n_jobs: int | None) -> Tabl
         None if target is None else first.header.names[first.header.index(target, "the target")]
     )
     names = [name for name in first.header.names if name not in hidden or name == target]
+    n_rows = sum(file.n_rows or 0 for file in files)
+    check_size(n_rows, len(names) - 1, sum(file.least_bytes(names) for file in files))
     parts = []
     for file in files:
         role = f"it is in {str(first.path)!r} but not in {str(file.path)!r}"

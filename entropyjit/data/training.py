@@ -20,6 +20,7 @@ from entropyjit.data.feature import (
 )
 from entropyjit.data.labels import Labels, read_labels
 from entropyjit.data.letter_case import case_twins
+from entropyjit.data.limits import check_size
 from entropyjit.data.table import Table
 from entropyjit.data.values import (
     MISSING_CODE,
@@ -35,7 +36,6 @@ from entropyjit.errors import InputError, listed
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.workers import Workers
 
-MOST_ROWS = 2**31 - 1
 _FIRST_LOOK_ROWS = 4096
 
 
@@ -175,8 +175,6 @@ def _feature_indices(table: Table, y: Any) -> list[int]:
         raise InputError(
             f"Found a table with 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required."
         )
-    if table.n_rows > MOST_ROWS:
-        raise InputError(f"A fit takes at most {MOST_ROWS:,} rows. Fit on a sample.")
     return features
 
 
@@ -191,6 +189,7 @@ def _warn_of_case_twins(feature: Feature) -> None:
 
 def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
     features = _feature_indices(table, y)
+    check_size(table.n_rows, len(features), grows_tree=not reading.only_numbers)
     categorical = () if reading.categorical is None else reading.categorical
     declared = _chosen_indices(table, features, categorical, "categorical")
     chosen = (

@@ -149,7 +149,8 @@ def comparable(values: pa.Array) -> pa.Array:
     if pa.types.is_null(values.type):
         return values.cast(pa.large_string())
     if pa.types.is_floating(values.type):
-        return pa.array(to_floats(pa.chunked_array([values])) + 0.0, from_pandas=True)
+        floats = to_floats(pa.chunked_array([values]))
+        return pa.array(np.where(floats == 0, 0.0, floats), from_pandas=True)
     return values
 
 

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
-from entropyjit.kernels.arrays import Floats
+from entropyjit.kernels.arrays import Floats, Record
 from entropyjit.kernels.branching import make_children
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of, reaches, total_of
 from entropyjit.kernels.jit import inline, kernel
 from entropyjit.kernels.partition import (
     PartitionSpace,
+    count_rows,
     lay_out_children,
     move_rows,
     partition_columns,
@@ -35,6 +36,8 @@ from entropyjit.kernels.state import (
 
 SEARCH, SPLIT, PARTITION = 1, 2, 4
 ALL_STAGES = SEARCH | SPLIT | PARTITION
+
+_MOST_SPREAD_PER_ROW = 4
 
 
 class Job(NamedTuple):
@@ -65,6 +68,23 @@ def _may_split(class_weights: Floats, depth: int, rules: Rules) -> bool:
 
 
 @inline
+def _open_children(job: Job, pending: Record, first_child: int) -> int:
+    """List the children that may split in turn, as many as take a bounded amount of room.
+
+    Each gets a copy of the spread rows. Returns the branch to go on from later, or 0.
+    """
+    last_split, class_weights = job.split.last_split[0], job.growth.class_weights
+    last_split.n_open, room = 0, _MOST_SPREAD_PER_ROW * (pending.stop - pending.start)
+    for branch in range(pending.next_branch, last_split.n_children):
+        if _may_split(class_weights[first_child + branch], pending.depth + 1, job.rules):
+            if (last_split.n_open + 1) * last_split.n_spread > room:
+                return branch
+            job.split.open_children[last_split.n_open] = branch
+            last_split.n_open += 1
+    return 0
+
+
+@inline
 def _split(job: Job, site: Site, space: Workspace) -> bool:
     """Replace the top of the stack by those of its children that may split in turn.
 
@@ -90,27 +110,30 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
     ):
         return False
     n_members = make_children(job.columns, job.rules, site, candidate, growth, split, space.search)
-    n_open = 0
-    for branch in range(n_children):
-        split.open_children[n_open] = branch
-        n_open += _may_split(growth.class_weights[first_child + branch], depth + 1, job.rules)
-    n_spread, needed.store = lay_out_children(pending, n_children, n_open, split)
+    n_spread, resumed = count_rows(pending, n_children, split), pending.next_branch > 0
+    last_split.start, last_split.stop, last_split.n_spread = pending.start, pending.stop, n_spread
+    last_split.n_children = n_children
+    next_branch = _open_children(job, pending, first_child)
+    # A node that has more children to fill stays where it is, below these.
+    needed.store = lay_out_children(pending.stop if next_branch else pending.start, split)
     if needed.store > len(store.rows):
         return False
 
     node = growth.nodes[pending.node]
-    node.feature, node.first_child, node.n_children = feature, first_child, n_children
-    used.nodes, used.members, used.stack = needed.nodes, used.members + n_members, used.stack - 1
-    if n_open == 0:
+    if not resumed:
+        node.feature, node.first_child, node.n_children = feature, first_child, n_children
+        used.nodes, used.members = needed.nodes, used.members + n_members
+    pending.next_branch = next_branch
+    used.stack -= next_branch == 0
+    if last_split.n_open == 0:
+        last_split.n_children = 0
         return True
-    last_split.start, last_split.stop, last_split.n_spread = pending.start, pending.stop, n_spread
-    last_split.n_children, last_split.n_open = n_children, n_open
     move_rows(store, unit_weights, split, space.partition)
     classes = space.search.present[: find_present(site.class_weights, space.search.present)]
-    for index in range(n_open):
+    for index in range(last_split.n_open):
         branch = split.open_children[index]
         child, entry = split.children[branch], growth.stack[used.stack]
-        entry.node, entry.depth = first_child + branch, depth + 1
+        entry.node, entry.depth, entry.next_branch = node.first_child + branch, depth + 1, 0
         entry.start, entry.stop = child.start, child.start + child.n_known + n_spread
         entry.unit_weights = unit_weights and n_spread == 0
         used.stack += 1

@@ -63,10 +63,8 @@ def _copy(source: Ints, start: int, length: int, target: Ints, target_start: int
 
 
 @inline
-def lay_out_children(
-    pending: Record, n_children: int, n_open: int, split: SplitSpace
-) -> tuple[int, int]:
-    """Give each child its range, and return the number of spread rows and the ranges' end."""
+def count_rows(pending: Record, n_children: int, split: SplitSpace) -> int:
+    """Count each child's own rows, and return the number that are spread over all."""
     children, branches = split.children, split.branches[: pending.stop - pending.start]
     if n_children == 2:
         n_left = n_right = 0
@@ -83,13 +81,19 @@ def lay_out_children(
     n_spread = len(branches)
     for child in range(n_children):
         n_spread -= children[child].n_known
-    start, n_passed = pending.start, 0
-    for child in range(n_children):
-        is_open = n_passed < n_open and split.open_children[n_passed] == child
+    return n_spread
+
+
+@inline
+def lay_out_children(start: int, split: SplitSpace) -> int:
+    """Give each child its range, and return where they end."""
+    last_split, children, n_passed = split.last_split[0], split.children, 0
+    for child in range(last_split.n_children):
+        is_open = n_passed < last_split.n_open and split.open_children[n_passed] == child
         children[child].start = start
-        start += children[child].n_known + n_spread * is_open
+        start += children[child].n_known + last_split.n_spread * is_open
         n_passed += is_open
-    return n_spread, start
+    return start
 
 
 @routine

@@ -4,9 +4,22 @@ A higher price always gives a subtree of what a lower one gave, so one sweep ove
 visits ever fewer nodes. Children must come after their parents.
 """
 
-from entropyjit.kernels.arrays import Floats, Ints, Records
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.jit import kernel
+
+# `variance` is that of the difference between these errors and the root's.
+VERDICT = record_type(errors=np.float64, variance=np.float64)
+
+
+class HeldRows(NamedTuple):
+    ends: Ints  # the node at which each row ends
+    labels: Ints
+    weights: Floats
 
 
 @kernel
@@ -39,7 +52,17 @@ def sweep_prices(
 
 
 @kernel
-def add_to_ancestors(parents: Ints, totals: Floats) -> None:
-    for index in range(len(parents) - 1, 0, -1):
-        for column in range(totals.shape[1]):
-            totals[parents[index], column] += totals[index, column]
+def judge_rows(parents: Ints, node_labels: Ints, rows: HeldRows, verdicts: Records) -> None:
+    """Total, at each node that a row reaches, how the node would do as a leaf.
+
+    Row 0 of `verdicts` is for all rows that reach a node, and row 1 for those that stop there.
+    """
+    for row in range(len(rows.ends)):
+        node, label, weight = rows.ends[row], rows.labels[row], rows.weights[row]
+        root_is_wrong = label != node_labels[0]
+        while node >= 0:
+            is_wrong = label != node_labels[node]
+            for kind in range(1 + (node == rows.ends[row])):
+                verdicts[kind, node].errors += weight * is_wrong
+                verdicts[kind, node].variance += weight * weight * (is_wrong != root_is_wrong)
+            node = parents[node]

@@ -48,8 +48,14 @@ NODE = record_type(
 )
 # A category, named like the values around a cut, and the node that it leads to.
 MEMBER = record_type(node=np.int32, value=np.int32)
+# `next_branch` is not 0 in a node that is split already, but has children yet to be filled.
 PENDING = record_type(
-    node=np.int64, start=np.int64, stop=np.int64, depth=np.int64, unit_weights=np.bool_
+    node=np.int64,
+    start=np.int64,
+    stop=np.int64,
+    depth=np.int64,
+    next_branch=np.int64,
+    unit_weights=np.bool_,
 )
 # `position` is the cut or, in a multiway test, the run that takes in the pool of light values.
 CANDIDATE = record_type(

@@ -22,7 +22,7 @@ from entropyjit.workers import Workers
 
 # ID3 and the measures read a numeric column of at most this many values as categories.
 FEW_VALUES = 10
-_KERNEL_BUDGET = 30_000_000
+_KERNEL_BUDGET = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,14 @@ class _CutFinder:
         intervals[0], progress["n_listed"] = (0, n_known, mdlp.NO_CUT, 0, 0.0), 1
         space = new_cut_space(n_known, self._n_classes)
         sides = mdlp.Sides(np.empty(self._n_classes), np.empty(self._n_classes))
-        while progress[0]["n_done"] < progress[0]["n_listed"] and not self._workers.stopping:
+        while progress[0]["n_done"] < progress[0]["n_listed"]:
+            self._workers.checkpoint()
             mdlp.cut_intervals(
                 column, self._stopping, (intervals, progress), space, sides, _KERNEL_BUDGET
             )
         intervals = intervals[: progress[0]["n_done"]]
         cuts = intervals["cut"][intervals["cut"] != mdlp.NO_CUT]
-        if len(cuts) >= self._settings.max_bins and not self._workers.stopping:
+        if len(cuts) >= self._settings.max_bins:
             cuts = _best_first(intervals, self._settings.max_bins - 1)
         return np.sort(cuts)
 

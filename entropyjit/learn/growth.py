@@ -36,13 +36,16 @@ from entropyjit.kernels.state import (
 )
 from entropyjit.learn.columns import Shape
 from entropyjit.learn.draft import Draft, graft
+from entropyjit.memory import require_memory
 from entropyjit.workers import Task, Workers
 
 _SUBTREES_PER_THREAD = 6
 _BACKLOG_PER_THREAD = 2
-# In cells: smaller nodes are not worth sharing, and a kernel returns this often to allow Ctrl-C.
+# In cells: smaller nodes are not worth sharing, larger ones would keep Ctrl-C waiting, and for the
+# same reason a kernel returns after this much work.
 _LEAST_SHARED_NODE = 200_000
-_KERNEL_BUDGET = 30_000_000
+_LARGEST_SUBTREE = 30_000_000
+_KERNEL_BUDGET = 4_000_000
 _INITIAL_ROOM = 256
 
 
@@ -77,6 +80,9 @@ def _with_room(job: Job) -> Job:
     if needed["store"] > len(store.rows):
         in_use = growth.stack[used["stack"] - 1]["stop"]
         store = _copy_of(store, 0, in_use, needed["store"] * 3 // 2)
+    if needed["nodes"] > len(growth.nodes):
+        remedy = "Raise min_samples_leaf or set max_depth: each node holds a weight per class."
+        require_memory(2 * growth.class_weights.nbytes, "Growing this tree", remedy)
     growth = growth._replace(
         nodes=enlarged(growth.nodes, needed["nodes"], used["nodes"]),
         class_weights=enlarged(growth.class_weights, needed["nodes"], used["nodes"]),
@@ -132,8 +138,9 @@ class Grower:
 
     def _grow_alone(self, store: Store, growth: Growth) -> Draft:
         job, span = self._job(store, growth), (0, self._n_columns)
-        budget = max(1, _KERNEL_BUDGET // self._n_columns)
-        while job.growth.usage[USED]["stack"] and not self._workers.stopping:
+        budget = max(1, _KERNEL_BUDGET // (self._n_columns + self._shape.n_classes // 8))
+        while job.growth.usage[USED]["stack"]:
+            self._workers.checkpoint()
             if not grow(job, self._spaces().own, ALL_STAGES, span, budget):
                 job = _with_room(job)
         return _draft_of(job.growth)
@@ -168,11 +175,11 @@ class Grower:
 
     def grow(self, store: Store, labels: Labels) -> Draft:
         n_rows, workers = self._shape.n_rows, self._workers
-        root = np.array([(0, 0, n_rows, 0, labels.weights is None)], PENDING)
+        root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
         growth = _new_growth(root, labels.class_weights[np.newaxis])
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
-            _KERNEL_BUDGET // self._n_columns,
+            _LARGEST_SUBTREE // self._n_columns,
         )
         most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
         if n_rows <= most_rows:

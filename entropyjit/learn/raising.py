@@ -26,7 +26,7 @@ from entropyjit.learn.thresholds import Bucketed
 from entropyjit.workers import Workers
 
 # Rows routed in one call of the kernel, which Ctrl-C cannot interrupt.
-_KERNEL_BUDGET = 30_000_000
+_KERNEL_BUDGET = 5_000_000
 _INITIAL_STEPS = 256
 _NO_CATEGORY = -1
 

@@ -77,7 +77,7 @@ def _try_fold(
     others = np.delete(np.arange(len(data.labels.codes)), held)
     grown = _grow(data.take(others), settings, workers)
     steps = tuning.last_steps(grown.draft, prices)
-    model = _model(data, to_tree(_named(grown, False, None, workers), settings.smoothing))
+    model = _model(data, to_tree(_named(grown, False, None, workers), 0.0))
     return tuning.held_out_outcome(model, steps, len(prices), data.take(held))
 
 
@@ -89,8 +89,12 @@ def _grow_tuned(
         tuning.price_ladder(data.labels.total_weight),
     )
     attempt, folds = partial(_try_fold, data, settings, prices), tuning.folds_of(data, seed)
-    if len(folds) > 1 and len(data.labels.codes) * len(data.columns) <= _MOST_CELLS_PER_THREAD:
-        outcomes = workers.map(lambda held: attempt(held, Workers(1)), folds)
+    if (
+        len(folds) > 1
+        and len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
+        <= _MOST_CELLS_PER_THREAD
+    ):
+        outcomes = workers.map(lambda held: attempt(held, workers.alone()), folds)
     else:
         outcomes = [attempt(held, workers) for held in folds]
     grown, step = _grow(data, settings, workers), tuning.choose_step(outcomes)

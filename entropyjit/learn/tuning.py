@@ -5,8 +5,7 @@ their other rows. The tree grown on all rows is then pruned at the price that di
 """
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -72,7 +71,9 @@ def _ends(model: TreeModel, data: TrainingSet) -> Ints:
             return column.floats()
         return np.where(column.values < 0, NULL_CATEGORY, column.values + float(FIRST_CATEGORY))
 
-    descent = Descent(model, model.tree.threshold)
+    # Only the paths matter here, and with many classes their probabilities would be costly.
+    paths = replace(model.tree, class_weights=model.tree.weight[:, np.newaxis])
+    descent = Descent(replace(model, tree=paths), paths.threshold)
     arrays = [encoded(data.columns[index]) for index in descent.tested]
     return descent.score_arrays(arrays, len(data.labels.codes)).nodes
 
@@ -86,33 +87,26 @@ def _along_prices(
     return as_leaf[0] + np.cumsum(by_last_step[::-1])[::-1]
 
 
+def _leaves(tree: Tree, steps: Ints, n_prices: int) -> Floats:
+    return _along_prices(tree, steps, n_prices, np.ones(tree.node_count), np.zeros(tree.node_count))
+
+
 def training_outcome(tree: Tree, steps: Ints, n_prices: int) -> Outcome:
-    none = np.zeros(tree.node_count)
-    errors = tree.weight - tree.class_weights.max(axis=1)
-    leaves, errors = (_along_prices(tree, steps, n_prices, x, none) for x in (none + 1, errors))
-    return Outcome(leaves, errors, np.zeros(n_prices), tree.weight[0])
+    as_leaf = tree.weight - tree.class_weights.max(axis=1)
+    errors = _along_prices(tree, steps, n_prices, as_leaf, np.zeros(tree.node_count))
+    return Outcome(_leaves(tree, steps, n_prices), errors, np.zeros(n_prices), tree.weight[0])
 
 
 def held_out_outcome(model: TreeModel, steps: Ints, n_prices: int, held: TrainingSet) -> Outcome:
     tree, labels = model.tree, held.labels
-    n_nodes, n_classes = tree.class_weights.shape
-    cells = _ends(model, held) * n_classes + labels.codes
-    nodes, label = np.arange(n_nodes), tree.label
-
-    def total(row_values: Floats | None, of_node: Callable[[Floats], Floats]) -> Floats:
-        stopped = np.bincount(cells, row_values, n_nodes * n_classes).astype(np.float64)
-        stopped = stopped.reshape(n_nodes, n_classes)
-        reaching = stopped.copy()
-        pricing.add_to_ancestors(tree.parent, reaching)
-        return _along_prices(tree, steps, n_prices, of_node(reaching), of_node(stopped))
-
-    squares = None if labels.weights is None else labels.weights**2
-    return Outcome(
-        leaves=training_outcome(tree, steps, n_prices).leaves,
-        errors=total(labels.weights, lambda w: w.sum(axis=1) - w[nodes, label]),
-        variance=total(squares, lambda w: (w[nodes, label] + w[:, label[0]]) * (label != label[0])),
-        weight=len(cells) if labels.weights is None else labels.weights.sum(),
+    weights = np.ones(len(labels.codes)) if labels.weights is None else labels.weights
+    rows = pricing.HeldRows(_ends(model, held), labels.codes, weights)
+    verdicts = np.zeros((2, tree.node_count), pricing.VERDICT)
+    pricing.judge_rows(tree.parent, tree.class_weights.argmax(axis=1), rows, verdicts)
+    errors, variance = (
+        _along_prices(tree, steps, n_prices, *verdicts[name]) for name in ("errors", "variance")
     )
+    return Outcome(_leaves(tree, steps, n_prices), errors, variance, labels.total_weight)
 
 
 def choose_step(folds: list[Outcome]) -> int:

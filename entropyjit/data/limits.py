@@ -1,0 +1,25 @@
+"""The sizes that a fit accepts."""
+
+from entropyjit.errors import TooLargeError
+from entropyjit.memory import require_memory
+
+MOST_ROWS = 2**31 - 1
+MOST_COLUMNS = 100_000
+MOST_CLASSES = 10_000
+
+# The least that growing a tree takes beside the table.
+_BYTES_PER_CELL = 4
+_BYTES_PER_ROW = 40
+
+
+def check_size(
+    n_rows: int, n_columns: int, unread_bytes: int = 0, grows_tree: bool = False
+) -> None:
+    """`unread_bytes` is what the table will take once it is read."""
+    if n_rows > MOST_ROWS:
+        raise TooLargeError(f"A fit takes at most {MOST_ROWS:,} rows. Fit on a sample.")
+    if n_columns > MOST_COLUMNS:
+        raise TooLargeError(f"A fit takes at most {MOST_COLUMNS:,} columns. Leave some out.")
+    working = n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * n_columns * grows_tree)
+    remedy = "Fit on a sample, or leave columns out with ignore (--ignore)."
+    require_memory(unread_bytes + working, "Fitting this table", remedy)
