@@ -12,7 +12,7 @@ from entropyjit.data.table import pandas_index
 from entropyjit.errors import InputError
 
 _BUFFER_BYTES = 1 << 16
-_CELLS_PER_READ = 25_000_000
+_CELLS_PER_READ = 10_000_000
 _LEAST_ROWS_PER_READ = 1000
 
 
