@@ -9,6 +9,7 @@ import pytest
 
 import entropyjit as ej
 from tests.commands import python
+from tests.test_real_files import ESTIMATORS
 from tests.trees import mixed_table
 
 ROOT = Path(__file__).parent.parent
@@ -16,27 +17,30 @@ ROOT = Path(__file__).parent.parent
 FORK = """
 import multiprocessing
 import entropyjit as ej
+from tests.test_real_files import ESTIMATORS
 from tests.trees import mixed_table
 
-def leaves(_=None):
-    return ej.C45Classifier(n_jobs=2).fit(mixed_table(90_000), "label").get_n_leaves()
+def texts(_=None):
+    return [ej.export_text(make(n_jobs=2).fit(mixed_table(90_000), "label")) for make in ESTIMATORS]
 
-expected = leaves()
+expected = texts()
 with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(pool.map(leaves, range(2)) == [expected] * 2)
+    print(pool.map(texts, range(2)) == [expected] * 2)
 """
 
 
-def test_several_threads_fit_and_predict_at_once():
-    table = mixed_table(90_000)
-    shared = ej.C45Classifier().fit(table, "label")
+@pytest.mark.parametrize("make", ESTIMATORS)
+def test_several_threads_fit_and_predict_at_once(make):
+    table = mixed_table(90_000).drop_columns("colour")
+    shared = make().fit(table, "label")
 
     def work(turn):
-        return (shared if turn % 2 else ej.C45Classifier().fit(table, "label")).predict_proba(table)
+        model = shared if turn % 2 else make().fit(table, "label")
+        return model.transform(table) if make is ej.MDLPDiscretizer else model.predict_proba(table)
 
     with ThreadPoolExecutor(4) as pool:
         for result in pool.map(work, range(8)):
-            np.testing.assert_array_equal(result, shared.predict_proba(table))
+            np.testing.assert_array_equal(result, work(1))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -23,9 +23,12 @@ def test_grid_search_in_processes():
 
 
 @pytest.mark.parametrize("ensemble", [AdaBoostClassifier, BaggingClassifier])
-def test_ensembles_beat_one_shallow_tree(ensemble):
+@pytest.mark.parametrize(
+    "make", [exact_tree, ej.EntropyTreeClassifier, ej.C45Classifier, ej.ID3Classifier]
+)
+def test_ensembles_beat_one_shallow_tree(ensemble, make):
     X = np.random.default_rng(0).normal(size=(900, 6))
-    y, tree = X.sum(axis=1) > 0, exact_tree(max_depth=2)
+    y, tree = X.sum(axis=1) > 0, make(max_depth=2)
     together = ensemble(tree, n_estimators=30, random_state=0)
     assert cross_val_score(together, X, y).mean() > cross_val_score(tree, X, y).mean() + 0.03
 

@@ -19,6 +19,8 @@ from entropyjit.data.table import LAYOUT_REMEDY, pandas_index, refuse_repeats
 from entropyjit.errors import InputError
 
 _BLOCK_BYTES = 4 << 20
+_SAMPLED_LINES = 100
+_OFFSET_BYTES = _TYPED_BYTES = 4
 _INDEX_NAME = "__index_level_0__"
 
 
@@ -46,8 +48,10 @@ class CsvReader:
         return False
 
     def least_bytes(self, names: Sequence[str]) -> int:
-        """In memory, where every column is held while the file is read."""
-        return self._path.stat().st_size
+        """Estimated from the first lines. Every column is held while the file is read."""
+        size = self._path.stat().st_size
+        n_rows = size * len(self._first_lengths) // max(sum(self._first_lengths), 1)
+        return size + n_rows * (_OFFSET_BYTES * len(self.names) + _TYPED_BYTES * len(names))
 
     def _stream(self) -> pa.NativeFile:
         return pa.input_stream(self._path, compression=compression_of(self._path))
@@ -75,7 +79,7 @@ class CsvReader:
             rows = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             header = [name.strip() for name in next(rows)]
             self._n_header_lines += rows.line_num
-            self._has_rows = next(text, None) is not None
+            self._first_lengths = [len(row) for row in itertools.islice(text, _SAMPLED_LINES)]
             return header
 
     @contextlib.contextmanager
@@ -126,7 +130,7 @@ class CsvReader:
     def read(self, names: Sequence[str]) -> pa.Table:
         rows = self.schema.empty_table()
         with self._explained(), self._stream() as stream:
-            if self._has_rows:
+            if self._first_lengths:
                 rows = arrow_csv.read_csv(stream, **self._arrow_options())
         self._check_last_quote(rows)
         return _without_blank_rows(rows).select(names)
@@ -137,7 +141,7 @@ class CsvReader:
         rows, n_blank = self.schema.empty_table(), 0
         with self._explained(), self._stream() as stream:
             for batch in (
-                arrow_csv.open_csv(stream, **self._arrow_options()) if self._has_rows else ()
+                arrow_csv.open_csv(stream, **self._arrow_options()) if self._first_lengths else ()
             ):
                 rows = pa.Table.from_batches([batch]) if len(batch) else rows
                 filled = _without_blank_rows(pa.Table.from_batches([batch]))

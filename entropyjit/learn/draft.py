@@ -7,6 +7,7 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.pruning import breadth_first
 from entropyjit.kernels.state import EVERY_CHILD, LEAF
+from entropyjit.memory import require_memory
 from entropyjit.model.tree import Tree
 
 
@@ -17,6 +18,11 @@ class Draft:
     nodes: Records
     class_weights: Floats
     members: Records
+
+
+def require_node_memory(n_bytes: int) -> None:
+    remedy = "Raise min_samples_leaf or set max_depth: each node holds a weight per class."
+    require_memory(n_bytes, "Growing this tree", remedy)
 
 
 def graft(trunk: Draft, branches: list[tuple[Draft, Ints]]) -> Draft:
@@ -30,6 +36,7 @@ def graft(trunk: Draft, branches: list[tuple[Draft, Ints]]) -> Draft:
         rest = slice(len(roots), None)
         parts.append(Draft(branch.nodes[rest], branch.class_weights[rest], branch.members))
         offset += len(parts[-1].nodes)
+    require_node_memory(sum(part.class_weights.nbytes for part in parts))
     return Draft(
         np.concatenate([part.nodes for part in parts]),
         np.concatenate([part.class_weights for part in parts]),
@@ -47,6 +54,7 @@ def reached(draft: Draft) -> tuple[Ints, Ints]:
 def compact(draft: Draft) -> Draft:
     """In breadth-first order, which no longer shows which thread grew what."""
     order, parents = reached(draft)
+    require_node_memory(len(order) * draft.class_weights[0].nbytes)
     nodes = draft.nodes.take(order)
     n_children = np.bincount(parents[1:], minlength=len(order))
     nodes["n_children"] = n_children

@@ -35,8 +35,7 @@ from entropyjit.kernels.state import (
     Store,
 )
 from entropyjit.learn.columns import Shape
-from entropyjit.learn.draft import Draft, graft
-from entropyjit.memory import require_memory
+from entropyjit.learn.draft import Draft, graft, require_node_memory
 from entropyjit.workers import Task, Workers
 
 _SUBTREES_PER_THREAD = 6
@@ -81,8 +80,7 @@ def _with_room(job: Job) -> Job:
         in_use = growth.stack[used["stack"] - 1]["stop"]
         store = _copy_of(store, 0, in_use, needed["store"] * 3 // 2)
     if needed["nodes"] > len(growth.nodes):
-        remedy = "Raise min_samples_leaf or set max_depth: each node holds a weight per class."
-        require_memory(2 * growth.class_weights.nbytes, "Growing this tree", remedy)
+        require_node_memory(2 * growth.class_weights.nbytes)
     growth = growth._replace(
         nodes=enlarged(growth.nodes, needed["nodes"], used["nodes"]),
         class_weights=enlarged(growth.class_weights, needed["nodes"], used["nodes"]),

@@ -81,30 +81,29 @@ def _try_fold(
     return tuning.held_out_outcome(model, steps, len(prices), data.take(held))
 
 
+def _try_folds(
+    data: TrainingSet, settings: Settings, prices: Floats, folds: list[Ints], workers: Workers
+) -> list[tuning.Outcome]:
+    attempt = partial(_try_fold, data, settings, prices)
+    n_cells = len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
+    if len(folds) > 1 and n_cells <= _MOST_CELLS_PER_THREAD:
+        return workers.map(lambda held: attempt(held, workers.alone()), folds)
+    return [attempt(held, workers) for held in folds]
+
+
 def _grow_tuned(
     data: TrainingSet, settings: Settings, seed: int, workers: Workers
 ) -> tuple[Draft, Records]:
-    settings, prices = (
-        replace(settings, pessimism=None),
-        tuning.price_ladder(data.labels.total_weight),
-    )
-    attempt, folds = partial(_try_fold, data, settings, prices), tuning.folds_of(data, seed)
-    if (
-        len(folds) > 1
-        and len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
-        <= _MOST_CELLS_PER_THREAD
-    ):
-        outcomes = workers.map(lambda held: attempt(held, workers.alone()), folds)
-    else:
-        outcomes = [attempt(held, workers) for held in folds]
+    settings = replace(settings, pessimism=None)
+    prices = tuning.price_ladder(data.labels.total_weight)
+    outcomes = _try_folds(data, settings, prices, tuning.folds_of(data, seed), workers)
     grown, step = _grow(data, settings, workers), tuning.choose_step(outcomes)
     steps = tuning.last_steps(grown.draft, prices)
     training = tuning.training_outcome(to_tree(grown.draft, 0.0), steps, len(prices))
     # Raising needs the subtrees that fall just short of the price, but not those far below it.
     raises = not settings.rules.fractional and step < len(prices) - 1
-    pruning.make_leaves(
-        grown.draft, steps < (np.searchsorted(prices, prices[step] / 2) if raises else step)
-    )
+    first_kept = np.searchsorted(prices, prices[step] / 2) if raises else step
+    pruning.make_leaves(grown.draft, steps < first_kept)
     grown = replace(grown, draft=compact(grown.draft))
     draft = _named(grown, False, pruning.priced(prices[step]) if raises else None, workers)
     return draft, tuning.curve_of(prices, training, outcomes, step)
