@@ -141,7 +141,7 @@ def _weights(classes: pa.Array, codes: Ints, sample_weight: Any, class_weight: A
             totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:].astype(np.float64)
             factors = _class_factors(class_weight, classes, totals)
             if factors @ totals > 0:
-                factors = factors / min(1.0, factors @ totals / totals[factors > 0].sum())
+                factors = factors / min(1.0, float(factors @ totals / totals[factors > 0].sum()))
             weights *= factors[codes]
     if not weights.any():
         raise InputError("Every weight is zero. At least one labelled row needs a positive weight.")
