@@ -178,3 +178,9 @@ def test_a_class_that_some_folds_lack(lone_label):
     model = ej.EntropyTreeClassifier().fit(x[:, None], [*(1 + 2 * (x[:-1] >= 300)), lone_label])
     assert list(model.predict([[9], [590]])) == [1, 3]
     assert max(model.pruning_curve_["held_out_accuracy"].to_pylist()) > 0.99
+
+
+def test_a_table_of_counts_is_not_taken_for_identifiers():
+    table, y = {"x": names(np.arange(20))}, np.arange(20) % 2
+    assert ej.EntropyTreeClassifier().fit(table, y).get_n_leaves() == 1
+    assert ej.EntropyTreeClassifier().fit(table, y, np.full(20, 50)).get_n_leaves() == 2

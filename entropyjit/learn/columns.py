@@ -131,12 +131,12 @@ def _many_valued(data: TrainingSet) -> list[bool]:
     return [False] * len(many) if all(many) else many
 
 
-def _is_identifier(column: TrainingColumn) -> bool:
+def _is_identifier(column: TrainingColumn, weights: Floats) -> bool:
     """Names, ticket numbers and the like: a value has under two rows on average."""
     n_values = column.n_codes or 0
     if not column.feature.multiway or n_values <= _FEW_CATEGORIES:
         return False
-    return bool(2 * n_values > np.count_nonzero(column.values != MISSING_CODE))
+    return bool(2 * n_values > weights.sum(where=column.values != MISSING_CODE))
 
 
 def prepare(data: TrainingSet, workers: Workers) -> Prepared:
@@ -171,7 +171,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
             feature,
             data.columns[feature].feature.multiway,
             many_valued[feature],
-            _is_identifier(data.columns[feature]),
+            _is_identifier(data.columns[feature], weights),
         )
         for feature in order
     ]
