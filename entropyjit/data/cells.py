@@ -14,6 +14,7 @@ from entropyjit.errors import InputError
 
 # Missing in a column of numbers, dates or booleans. In a text column they are text.
 _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
+_NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
 _TYPED_SHARE = 0.95
 _EARLIEST_YEAR = 100
 
@@ -91,8 +92,7 @@ class TextColumn:
         return _without(pc.utf8_trim_whitespace(text), ["", *self.options.null_markers])
 
     def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        spellings = {spell(w) for w in _NULL_WORDS for spell in (str, str.lower, str.upper)}
-        return _without(text, [*sorted(spellings), "", *self.options.null_markers])
+        return _without(text, [*_NULL_SPELLINGS, "", *self.options.null_markers])
 
     def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         if self.options.decimal != ",":
@@ -205,9 +205,8 @@ class TextColumn:
             return filled.cast(pa.bool_())
         if categorical or _share(distinct, r"\d") == 0:
             return text
-        if (
-            times := _attempt(self._times_of_day, filled) if _share(distinct, ":") == 1 else None
-        ) is not None:
+        times = _attempt(self._times_of_day, filled) if _share(distinct, ":") == 1 else None
+        if times is not None:
             return times
         if _share(filled, _DATE) >= _TYPED_SHARE:
             return self._as_dates(filled)
@@ -218,12 +217,10 @@ class TextColumn:
 
     def like(self, feature: Feature) -> pa.ChunkedArray:
         """For scoring: the model decides the type."""
-        if is_text(feature.type) or is_binary(feature.type):
-            return (
-                match_case(self.text(), feature.categories)
-                if is_text(feature.type)
-                else self.text()
-            )
+        if is_text(feature.type):
+            return match_case(self.text(), feature.categories)
+        if is_binary(feature.type):
+            return self.text()
         if is_number(feature.type):
             numbers = self._if_numbers(self.raw, codes_are_text=False)
             if numbers is None:

@@ -138,16 +138,16 @@ class CsvReader:
     def batches(
         self, names: Sequence[str], verbatim: Sequence[str], size: int
     ) -> Iterator[pa.Table]:
-        rows, n_blank = self.schema.empty_table(), 0
+        last_rows, n_blank = self.schema.empty_table(), 0
         with self._explained(), self._stream() as stream:
             for batch in (
                 arrow_csv.open_csv(stream, **self._arrow_options()) if self._first_lengths else ()
             ):
-                rows = pa.Table.from_batches([batch]) if len(batch) else rows
-                filled = _without_blank_rows(pa.Table.from_batches([batch]))
+                rows = pa.Table.from_batches([batch])
+                last_rows, filled = rows if len(rows) else last_rows, _without_blank_rows(rows)
                 n_blank += len(batch) - len(filled)
                 yield filled.select(names)
-        self._check_last_quote(rows)
+        self._check_last_quote(last_rows)
         if n_blank:
             message = (
                 f"Skipped {n_blank:,} row(s) of {str(self._path)!r} whose cells are all empty."

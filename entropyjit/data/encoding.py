@@ -65,9 +65,15 @@ def mismatch(feature: Feature, found: pa.DataType) -> InputError:
 
 
 def _as_python_numbers(values: pa.Array, beside_floats: bool) -> list[Any]:
-    # The decimal 0.1 is meant to match the float 0.1, although they differ.
-    loosely = beside_floats and pa.types.is_decimal(values.type)
-    return (values.cast(pa.string()).cast(pa.float64()) if loosely else values).to_pylist()
+    if beside_floats and pa.types.is_decimal(values.type):
+        # The decimal 0.1 is meant to match the float 0.1, although they differ.
+        return to_floats(pa.chunked_array([values])).tolist()
+    return values.to_pylist()
+
+
+def _nanoseconds(values: pa.Array, unit: int) -> list[int | None]:
+    counts = values.view(count_type(values.type)).to_pylist()
+    return [None if count is None else count * unit for count in counts]
 
 
 def _positions_of_keys(values: list[Any], categories: list[Any]) -> Ints:
@@ -109,14 +115,8 @@ def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
         return _positions_of_keys(*keys)
     scales = [time_scale(kind) for kind in kinds]
     if scales[0] and scales[1] and scales[0][0] == scales[1][0]:
-        counts = [
-            [
-                n if n is None else n * scale[1]
-                for n in array.view(count_type(array.type)).to_pylist()
-            ]
-            for array, scale in ((values, scales[0]), (categories, scales[1]))
-        ]
-        return _positions_of_keys(*counts)
+        keys = [_nanoseconds(values, scales[0][1]), _nanoseconds(categories, scales[1][1])]
+        return _positions_of_keys(*keys)
     if all(is_text(kind) or is_binary(kind) for kind in kinds):
         return positions_in(values.cast(pa.large_binary()), categories.cast(pa.large_binary()))
     raise mismatch(feature, values.type)

@@ -154,6 +154,8 @@ def _read_source(source: Source, target: str | None, n_jobs: int | None) -> Tabl
     return first.as_table(_concatenate(parts, source), locate, hidden)
 
 
-def load_table(data: Any, target: str | None, n_jobs: int | None) -> Table:
-    """Any input as a table in memory. A missing `target` is reported before any rows are read."""
-    return _read_source(as_source(data), target, n_jobs) if is_path(data) else as_table(data)
+def load_table(data: Any, y: Any, n_jobs: int | None) -> Table:
+    """Any input as a table in memory. A column that `y` names is looked for before any is read."""
+    if not is_path(data):
+        return as_table(data)
+    return _read_source(as_source(data), y if isinstance(y, str) else None, n_jobs)

@@ -40,7 +40,7 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):
         reading, learn = self._plan(sample_weight)
         if len(getattr(y, "shape", ())) == 2:
             y = column_or_1d(y, warn=True)
-        table = load_table(X, y if isinstance(y, str) else None, self.n_jobs)
+        table = load_table(X, y, self.n_jobs)
         with Workers(self.n_jobs, table.n_rows * len(table.names)) as workers:
             return self._adopt(learn(read_training_set(table, y, reading, workers), workers))
 

@@ -97,9 +97,5 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Reads a file or stream once."""
-        table = (
-            X
-            if hasattr(X, "iloc")
-            else load_table(X, y if isinstance(y, str) else None, self.n_jobs)
-        )
+        table = X if hasattr(X, "iloc") else load_table(X, y, self.n_jobs)
         return self.fit(table, y, sample_weight).transform(table)

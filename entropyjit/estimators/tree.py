@@ -69,7 +69,7 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
         """The accuracy on the rows that have a label. `y` is as in `fit`."""
         if len(getattr(y, "shape", ())) == 2:
             y = column_or_1d(y)
-        model, table = self._fitted(), load_table(X, y if isinstance(y, str) else None, self.n_jobs)
+        model, table = self._fitted(), load_table(X, y, self.n_jobs)
         predictor = predictor_of(model)
         truth, labelled = labels_like(table, y, model.classes)
         correct = score_input(predictor, table, predictor.labels, self.n_jobs) == truth

@@ -13,6 +13,7 @@ from entropyjit.data.values import MISSING_CODE
 from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import Floats, Ints, read_only
 from entropyjit.kernels.entries import LABEL_SHIFT, NULL
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.state import COLUMN, Columns, Store
 from entropyjit.workers import Workers
 
@@ -125,7 +126,8 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
 def _many_valued(data: TrainingSet) -> list[bool]:
     many = [
         column.feature.multiway
-        and _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0) <= 1e-6
+        and _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0)
+        <= WEIGHT_TOLERANCE
         for column in data.columns
     ]
     return [False] * len(many) if all(many) else many

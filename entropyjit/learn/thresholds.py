@@ -1,6 +1,7 @@
 """Growth knows a test only by the rows or codes around it. Here tests get their values."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Bucketed:
     null_bucket: int
     last_left_buckets: Ints  # for each of the nodes
 
-    @property
+    @cached_property
     def has_nulls(self) -> bool:
         return bool(self.buckets.max() == self.null_bucket)
 

@@ -46,10 +46,7 @@ class _Grown:
 def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
     prepared = prepare(data, workers)
     grower = Grower(prepared.columns, settings.rules, prepared.shape, workers)
-    draft, code_values = (
-        grower.grow(prepared.store, data.labels),
-        prepared.code_values,
-    )
+    draft, code_values = grower.grow(prepared.store, data.labels), prepared.code_values
     del prepared, grower  # Pruning takes their memory.
     if settings.collapse:
         pruning.collapse(draft)
@@ -116,10 +113,8 @@ def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeM
         draft, curve = _grow_tuned(data, settings, settings.tuning_seed, workers)
     else:
         raising = settings.pessimism if settings.raise_subtrees else None
-        draft, curve = (
-            _named(_grow(data, settings, workers), settings.relocate, raising, workers),
-            None,
-        )
+        grown, curve = _grow(data, settings, workers), None
+        draft = _named(grown, settings.relocate, raising, workers)
     if (
         settings.max_leaves
         and np.count_nonzero(draft.nodes["n_children"] == 0) > settings.max_leaves

@@ -56,10 +56,13 @@ def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
     return [np.sort(by_class[fold::n_folds]) for fold in range(n_used)]
 
 
+def _errors_as_leaves(class_weights: Floats) -> Floats:
+    return class_weights.sum(axis=1) - class_weights.max(axis=1)
+
+
 def last_steps(draft: Draft, prices: Floats) -> Ints:
     """For each node of a compact draft, the last price at which it still tests; -1 if none."""
-    weights, n_nodes = draft.class_weights, len(draft.nodes)
-    errors = weights.sum(axis=1) - weights.max(axis=1)
+    errors, n_nodes = _errors_as_leaves(draft.class_weights), len(draft.nodes)
     live, steps = np.empty((2, n_nodes), np.int64)
     pricing.sweep_prices(draft.nodes, errors, prices, np.empty(n_nodes), live, steps)
     return steps
@@ -92,7 +95,7 @@ def _leaves(tree: Tree, steps: Ints, n_prices: int) -> Floats:
 
 
 def training_outcome(tree: Tree, steps: Ints, n_prices: int) -> Outcome:
-    as_leaf = tree.weight - tree.class_weights.max(axis=1)
+    as_leaf = _errors_as_leaves(tree.class_weights)
     errors = _along_prices(tree, steps, n_prices, as_leaf, np.zeros(tree.node_count))
     return Outcome(_leaves(tree, steps, n_prices), errors, np.zeros(n_prices), tree.weight[0])
 
@@ -113,9 +116,8 @@ def choose_step(folds: list[Outcome]) -> int:
     errors = np.maximum(sum(fold.errors for fold in folds), 0)
     leaves = np.mean([fold.leaves for fold in folds], axis=0)
     badness = np.log(errors + 1) + _SIZE_EXPONENT * np.log(leaves)
-    badness[
-        errors > errors.min() + _MOST_ACCURACY_GIVEN_UP * sum(fold.weight for fold in folds)
-    ] = np.inf
+    most_errors = errors.min() + _MOST_ACCURACY_GIVEN_UP * sum(fold.weight for fold in folds)
+    badness[errors > most_errors] = np.inf
     tied = np.flatnonzero(badness <= badness.min() + 1e-9)
     step = int(tied[len(tied) // 2])
     spread = math.sqrt(max(sum(fold.variance[step] for fold in folds), 0))
