@@ -1,8 +1,16 @@
-"""Run the command line, or a script, in a process of its own."""
+"""Run the command line, or a script, here or in a process of its own."""
 
 import os
 import subprocess
 import sys
+
+from typer.testing import CliRunner
+
+from entropyjit.cli.main import app
+
+
+def run(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
 
 
 def python(*arguments, cwd=None, **environment):

@@ -21,3 +21,8 @@ def shared():
     if not folder:
         pytest.skip("ENTROPYJIT_DATA does not name the folder of reference data")
     return Path(folder)
+
+
+@pytest.fixture
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

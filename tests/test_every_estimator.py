@@ -12,10 +12,9 @@ from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import make_pipeline
-from typer.testing import CliRunner
 
 import entropyjit as ej
-from entropyjit.cli.main import app
+from tests.commands import run
 from tests.test_csv import CLEAN, EUROPEAN
 from tests.test_inputs import KINDS, TABLE
 from tests.test_values import NEIGHBOURS
@@ -46,25 +45,20 @@ BAD_INPUTS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
 
-def run(line):
-    return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+def applied(make, data):
+    """The file that the saved model writes."""
+    line = "discretize {} --bins model" if make is ej.MDLPDiscretizer else "predict model {}"
+    run(f"{line.format(data)} -o out.parquet")
+    return pq.read_table("out.parquet")
 
 
-def by_command(make, data):
+def by_command(make, data, options=""):
     """The model's text, and the file that applying it to the same data writes."""
-    run(COMMANDS[make].format(data))
-    is_bins = make is ej.MDLPDiscretizer
-    run(
-        f"discretize {data} --bins model -o out.parquet"
-        if is_bins
-        else f"predict model {data} -o out.parquet"
-    )
-    return run("show model"), pq.read_table("out.parquet")
+    run(COMMANDS[make].format(f"{data} {options}"))
+    return run("show model"), applied(make, data)
 
 
 def answers(model, X):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.cells import inferred
+from entropyjit.data.cells import as_read, inferred
 from entropyjit.data.feature import (
     Feature,
     Kind,
@@ -202,7 +202,9 @@ def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) 
     def read(index: int) -> TrainingColumn:
         name = table.names[index]
         if chosen is not None and index not in chosen:
-            return _passed(name, as_text=False)
+            # Codes such as 001 must stay text in every file that the model will transform.
+            cells = as_read(table.fetch(index), categorical=True) if table.from_csv else None
+            return _passed(name, as_text=cells is not None and is_text(value_type(cells)))
         column = inferred(table.fetch(index), index in declared)
         if chosen is not None and not _holds_numbers(column):
             raise InputError(

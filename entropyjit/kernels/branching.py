@@ -15,7 +15,7 @@ from entropyjit.kernels.grouping import group_of, order_values
 from entropyjit.kernels.histogram import first_cell, label_bits, sorted_column
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, routine
-from entropyjit.kernels.search import SearchSpace, Site, find_present
+from entropyjit.kernels.search import SearchSpace, Site
 from entropyjit.kernels.state import (
     EVERY_CHILD,
     LEAF,
@@ -37,20 +37,47 @@ def _value_at(column: SortedColumn, position: int, names: Ints, shift: int) -> i
 
 
 @inline
-def _spread_nulls(
-    class_weights: Floats, null_weights: Floats, present: Ints, split: SplitSpace
-) -> None:
+def child_tallies(growth: Growth, child: int, n_classes: int) -> slice:
+    """Until `list_tallies`, each new child has a weight for every class of its parent."""
+    start = growth.usage[USED].tallies + child * n_classes
+    return slice(start, start + n_classes)
+
+
+@inline
+def list_tallies(growth: Growth, node: Record) -> None:
+    """Keep, for each of the node's new children, the classes that it holds."""
+    labels, weights = growth.tallies
+    count = growth.usage[USED].tallies
+    for branch in range(node.n_children):
+        child = growth.nodes[node.first_child + branch]
+        own = weights[child_tallies(growth, branch, node.n_tallies)]
+        child.first_tally, child.weight, heaviest = count, total_of(own), 0.0
+        for label in range(len(own)):
+            weight = own[label]
+            labels[count], weights[count] = labels[node.first_tally + label], weight
+            if weight > heaviest:
+                child.label, heaviest = labels[count], weight
+            count += weight > 0.0
+        child.n_tallies, child.errors = count - child.first_tally, child.weight - heaviest
+    growth.usage[USED].tallies = count
+
+
+@inline
+def _spread_nulls(growth: Growth, n_children: int, null_weights: Floats, split: SplitSpace) -> None:
     """Set the children's shares, and add that share of the nulls to each."""
     known_weight = 0.0
-    for child in range(len(class_weights)):
-        split.children[child].share = total_of(class_weights[child])
+    for child in range(n_children):
+        split.children[child].share = total_of(
+            growth.tallies.weights[child_tallies(growth, child, len(null_weights))]
+        )
         known_weight += split.children[child].share
-    for child in range(len(class_weights)):
+    for child in range(n_children):
         split.children[child].share /= known_weight
+        class_weights = growth.tallies.weights[child_tallies(growth, child, len(null_weights))]
         for label in range(len(null_weights)):
             if null_weights[label] > 0.0:
                 fragment = split.children[child].share * null_weights[label]
-                class_weights[child, present[label]] += max(fragment, LIGHTEST_FRAGMENT)
+                class_weights[label] += max(fragment, LIGHTEST_FRAGMENT)
 
 
 @inline
@@ -78,14 +105,14 @@ def make_children(
     """
     pending, index, n_children = site.pending, candidate.column, candidate.n_children
     first_child, first_member = growth.usage[USED].nodes, growth.usage[USED].members
-    class_weights = growth.class_weights[first_child : first_child + n_children]
+    n_classes = len(site.class_weights)
     for child in range(n_children):
         leaf = growth.nodes[first_child + child]
         leaf.feature, leaf.first_child, leaf.n_children, leaf.null_child = LEAF, 0, 0, EVERY_CHILD
-        for label in range(class_weights.shape[1]):
-            class_weights[child, label] = 0.0
+        class_weights = growth.tallies.weights[child_tallies(growth, child, n_classes)]
+        for label in range(n_classes):
+            class_weights[label] = 0.0
 
-    n_classes = find_present(site.class_weights, space.present)
     tallied = space.null_weights[:n_classes]
     for label in range(n_classes):
         tallied[label] = 0.0
@@ -133,11 +160,12 @@ def make_children(
                 split.branches[slot_at(column, position)] = child
         tally(column, start, stop, tallied)
         if child != EVERY_CHILD:
+            class_weights = growth.tallies.weights[child_tallies(growth, child, n_classes)]
             for label in range(n_classes):
-                class_weights[child, space.present[label]] += tallied[label]
+                class_weights[label] += tallied[label]
                 tallied[label] = 0.0
         start = stop
-    _spread_nulls(class_weights, tallied, space.present, split)
+    _spread_nulls(growth, n_children, tallied, split)
     if coded:
         for slot in range(len(rows)):
             split.branches[slot] = split.branch_of_code[columns.codes[rows[slot], unsigned(index)]]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from entropyjit.kernels.arrays import Floats, Record
-from entropyjit.kernels.branching import make_children
+from entropyjit.kernels.branching import child_tallies, list_tallies, make_children
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of, reaches, total_of
 from entropyjit.kernels.jit import inline, kernel
 from entropyjit.kernels.partition import (
@@ -19,7 +19,6 @@ from entropyjit.kernels.search import (
     SearchSpace,
     Site,
     choose_feature,
-    find_present,
     search_columns,
 )
 from entropyjit.kernels.state import (
@@ -68,15 +67,17 @@ def _may_split(class_weights: Floats, depth: int, rules: Rules) -> bool:
 
 
 @inline
-def _open_children(job: Job, pending: Record, first_child: int) -> int:
+def _open_children(job: Job, pending: Record, n_classes: int) -> int:
     """List the children that may split in turn, as many as take a bounded amount of room.
 
     Each gets a copy of the spread rows. Returns the branch to go on from later, or 0.
     """
-    last_split, class_weights = job.split.last_split[0], job.growth.class_weights
+    last_split = job.split.last_split[0]
     last_split.n_open, room = 0, _MOST_SPREAD_PER_ROW * (pending.stop - pending.start)
     for branch in range(pending.next_branch, last_split.n_children):
-        if _may_split(class_weights[first_child + branch], pending.depth + 1, job.rules):
+        class_weights = job.growth.tallies.weights[child_tallies(job.growth, branch, n_classes)]
+        is_large = job.split.children[branch].n_known + last_split.n_spread >= job.rules.least_rows
+        if is_large and _may_split(class_weights, pending.depth + 1, job.rules):
             if (last_split.n_open + 1) * last_split.n_spread > room:
                 return branch
             job.split.open_children[last_split.n_open] = branch
@@ -100,12 +101,14 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
         return True
 
     candidate = split.candidates[feature]
-    n_children, first_child = candidate.n_children, used.nodes
+    n_children, n_classes = candidate.n_children, len(site.class_weights)
     needed.nodes, needed.stack = used.nodes + n_children, used.stack + n_children
     needed.members = used.members + candidate.n_values
+    needed.tallies = used.tallies + n_children * n_classes
     if (
         needed.nodes > len(growth.nodes)
         or needed.stack > len(growth.stack)
+        or needed.tallies > len(growth.tallies.weights)
         or needed.members > len(growth.members)
     ):
         return False
@@ -113,7 +116,7 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
     n_spread, resumed = count_rows(pending, n_children, split), pending.next_branch > 0
     last_split.start, last_split.stop, last_split.n_spread = pending.start, pending.stop, n_spread
     last_split.n_children = n_children
-    next_branch = _open_children(job, pending, first_child)
+    next_branch = _open_children(job, pending, n_classes)
     # A node that has more children to fill stays where it is, below these.
     needed.store = lay_out_children(pending.stop if next_branch else pending.start, split)
     if needed.store > len(store.rows):
@@ -121,15 +124,12 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
 
     node = growth.nodes[pending.node]
     if not resumed:
-        node.feature, node.first_child, node.n_children = feature, first_child, n_children
+        node.feature, node.first_child, node.n_children = feature, used.nodes, n_children
         used.nodes, used.members = needed.nodes, used.members + n_members
     pending.next_branch = next_branch
     used.stack -= next_branch == 0
-    if last_split.n_open == 0:
-        last_split.n_children = 0
-        return True
-    move_rows(store, unit_weights, split, space.partition)
-    classes = space.search.present[: find_present(site.class_weights, space.search.present)]
+    if last_split.n_open > 0:
+        move_rows(store, unit_weights, split, space.partition)
     for index in range(last_split.n_open):
         branch = split.open_children[index]
         child, entry = split.children[branch], growth.stack[used.stack]
@@ -138,8 +138,16 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
         entry.unit_weights = unit_weights and n_spread == 0
         used.stack += 1
         labels = store.labels[entry.start : entry.stop]
-        relabel(labels, growth.class_weights[entry.node], classes, space.partition.new_labels)
-    if len(store.entries) > 0:
+        relabel(
+            labels,
+            growth.tallies.weights[child_tallies(growth, branch, n_classes)],
+            space.partition.new_labels,
+        )
+    if not resumed:
+        list_tallies(growth, node)
+    if last_split.n_open == 0:
+        last_split.n_children = 0
+    elif len(store.entries) > 0:
         prepare_entries(store, job.columns.slot_shift, split)
     return True
 
@@ -156,7 +164,8 @@ def grow(job: Job, space: Workspace, stages: int, span: tuple[int, int], budget:
         if stages & (SEARCH | SPLIT):
             pending = growth.stack[growth.usage[USED].stack - 1]
             budget -= pending.stop - pending.start
-            class_weights = growth.class_weights[pending.node]
+            node = growth.nodes[pending.node]
+            class_weights = growth.tallies.weights[node.first_tally :][: node.n_tallies]
             site = Site(pending, class_weights, job.store, job.cells, job.split.candidates)
             if stages & SEARCH:
                 search_columns(job.columns, job.rules, site, span, space.search)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Record, Records, record_type
-from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, kernel
 from entropyjit.kernels.pruning import make_leaf
@@ -67,14 +67,14 @@ def _combine(short: Floats, long: Floats, both: Floats) -> None:
 
 
 @kernel
-def fill_tables(nodes: Records, class_weights: Floats, tables: Records, errors: Floats) -> None:
+def fill_tables(nodes: Records, tables: Records, errors: Floats) -> None:
     for index in range(len(nodes) - 1, -1, -1):
         node, own = nodes[index], errors[_own(tables[index])]
         for child in range(node.first_child + node.n_children - 2, node.first_child - 1, -1):
             first, later = errors[_own(tables[child])], errors[_rest(tables[child + 1])]
             short, long = (first, later) if len(first) < len(later) else (later, first)
             _combine(short, long, errors[_rest(tables[child])])
-        as_leaf, cost = errors_of(class_weights[index]), node.n_children - 1
+        as_leaf, cost = node.errors, node.n_children - 1
         for spare in range(len(own)):
             own[spare] = as_leaf
             if 0 < cost <= spare:

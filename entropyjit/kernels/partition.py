@@ -135,13 +135,13 @@ def move_rows(store: Store, unit_weights: bool, split: SplitSpace, space: Partit
 
 
 @inline
-def relabel(labels: Ints, class_weights: Floats, parent_classes: Ints, new_labels: Ints) -> None:
+def relabel(labels: Ints, class_weights: Floats, new_labels: Ints) -> None:
     """Renumber a child's labels, if it lacks any of its parent's classes."""
     count = 0
-    for label in range(len(parent_classes)):
+    for label in range(len(class_weights)):
         new_labels[label] = count
-        count += class_weights[parent_classes[label]] > 0.0
-    if count < len(parent_classes):
+        count += class_weights[label] > 0.0
+    if count < len(class_weights):
         for slot in range(len(labels)):
             labels[slot] = new_labels[labels[slot]]
 

@@ -1,4 +1,4 @@
-"""Pruning that needs only the nodes' class weights. Children must come after their parents."""
+"""Pruning that needs only the nodes' weights and errors. Children must come after their parents."""
 
 import math
 from typing import NamedTuple
@@ -34,7 +34,11 @@ def _upper_errors(weight: float, errors: float, z: float) -> float:
 @inline
 def estimated_errors(class_weights: Floats, estimate: Estimate) -> float:
     """More weight of any class never lowers it."""
-    weight, errors = total_of(class_weights), errors_of(class_weights)
+    return _estimated(total_of(class_weights), errors_of(class_weights), estimate)
+
+
+@inline
+def _estimated(weight: float, errors: float, estimate: Estimate) -> float:
     if weight < WEIGHT_TOLERANCE:
         return 0.0
     if estimate.confidence > 0.5:
@@ -57,21 +61,20 @@ def _children_total(node: Record, values: Floats) -> float:
 
 
 @kernel
-def collapse(nodes: Records, class_weights: Floats, errors: Floats) -> None:
+def collapse(nodes: Records, errors: Floats) -> None:
     """Remove the subtrees that do not lower the training errors."""
     for index in range(len(nodes) - 1, -1, -1):
-        node, own = nodes[index], errors_of(class_weights[index])
+        node, own = nodes[index], nodes[index].errors
         errors[index] = own if node.feature == LEAF else _children_total(node, errors)
         if errors[index] >= own - _COLLAPSE_SLACK:
             make_leaf(node)
 
 
 @kernel
-def prune_pessimistically(
-    nodes: Records, class_weights: Floats, estimate: Estimate, errors: Floats
-) -> None:
+def prune_pessimistically(nodes: Records, estimate: Estimate, errors: Floats) -> None:
     for index in range(len(nodes) - 1, -1, -1):
-        node, own = nodes[index], estimated_errors(class_weights[index], estimate)
+        node = nodes[index]
+        own = _estimated(node.weight, node.errors, estimate)
         errors[index] = _children_total(node, errors)
         if node.feature == LEAF or reaches(errors[index] + SIMPLICITY_BONUS, own):
             make_leaf(node)
@@ -79,13 +82,13 @@ def prune_pessimistically(
 
 
 @kernel
-def breadth_first(nodes: Records, class_weights: Floats, order: Ints, parents: Ints) -> int:
+def breadth_first(nodes: Records, order: Ints, parents: Ints) -> int:
     """List the nodes that the root reaches, except empty ones, and their parents' places."""
     order[0], parents[0], count, place = 0, -1, 1, 0
     while place < count:
         node = nodes[order[place]]
         for child in range(node.first_child, node.first_child + node.n_children):
-            if total_of(class_weights[child]) >= WEIGHT_TOLERANCE:
+            if nodes[child].weight >= WEIGHT_TOLERANCE:
                 order[count], parents[count] = child, place
                 count += 1
         place += 1

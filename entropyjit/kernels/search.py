@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entropyjit.kernels.arrays import Floats, Ints, Record, Records
+from entropyjit.kernels.arrays import Floats, Record, Records
 from entropyjit.kernels.candidates import (
     NodeSummary,
     Scored,
@@ -44,8 +44,6 @@ class SearchSpace(NamedTuple):
     cuts: CutSpace
     histograms: HistogramSpace
     groups: GroupSpace
-    present: Ints  # the table's label for each of the node's
-    class_weights: Floats
     null_weights: Floats
 
 
@@ -56,20 +54,8 @@ def new_search_space(
         cuts=new_cut_space(n_rows, n_classes),
         histograms=new_histogram_space(columns),
         groups=groups,
-        present=np.empty(n_classes, np.int64),
-        class_weights=np.empty(n_classes),
         null_weights=np.empty(n_classes),
     )
-
-
-@inline
-def find_present(class_weights: Floats, present: Ints) -> int:
-    """Nodes number only the classes that they hold, so deep ones pay nothing for the others."""
-    count = 0
-    for label in range(len(class_weights)):
-        present[count] = label
-        count += class_weights[label] > 0.0
-    return count
 
 
 @inline
@@ -84,7 +70,7 @@ class Site(NamedTuple):
     """The node being split."""
 
     pending: Record
-    class_weights: Floats
+    class_weights: Floats  # of the classes that it holds
     store: Store
     cells: Cells
     candidates: Records
@@ -95,16 +81,13 @@ def search_columns(
     columns: Columns, rules: Rules, site: Site, span: tuple[int, int], space: SearchSpace
 ) -> None:
     """Fill in the candidates of a span of the columns."""
-    n_classes = find_present(site.class_weights, space.present)
-    class_weights = space.class_weights[:n_classes]
-    for label in range(n_classes):
-        class_weights[label] = site.class_weights[space.present[label]]
+    class_weights, n_classes = site.class_weights, len(site.class_weights)
     node = NodeSummary(
         class_weights,
         space.null_weights[:n_classes],
         total_of(class_weights),
         information(class_weights),
-        len(site.class_weights),
+        len(space.null_weights),
     )
     first, last = span
     coded = (first, min(last, columns.codes.shape[1]))

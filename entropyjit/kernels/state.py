@@ -34,7 +34,8 @@ COLUMN = record_type(
     identifier=np.bool_,
 )
 # `below` and `above` name the values around a cut: codes in a coded column, rows in a listed one.
-# The thresholds are set from them after growth.
+# The thresholds are set from them after growth. A node's tallies are the classes that it holds and
+# their weights, `label` is the heaviest, and `errors` the weight of the others.
 NODE = record_type(
     feature=np.int32,
     first_child=np.int32,
@@ -45,6 +46,11 @@ NODE = record_type(
     above=np.int32,
     threshold=np.float64,
     exact_threshold=np.int64,
+    first_tally=np.int64,
+    n_tallies=np.int32,
+    label=np.int32,
+    weight=np.float64,
+    errors=np.float64,
 )
 # A category, named like the values around a cut, and the node that it leads to.
 MEMBER = record_type(node=np.int32, value=np.int32)
@@ -71,7 +77,9 @@ CANDIDATE = record_type(
 )
 CHILD = record_type(start=np.int64, n_known=np.int64, share=np.float64)
 # How much of each part of a `Growth` is in use, and how much the next split needs.
-USAGE = record_type(nodes=np.int64, members=np.int64, stack=np.int64, store=np.int64)
+USAGE = record_type(
+    nodes=np.int64, tallies=np.int64, members=np.int64, stack=np.int64, store=np.int64
+)
 USED, NEEDED = 0, 1
 # The split that the listed columns have yet to follow; none if `n_children` is 0.
 LAST_SPLIT = record_type(
@@ -86,6 +94,7 @@ class Rules(NamedTuple):
     min_leaf: float
     max_depth: int
     grouped: bool = False  # categories are split into two groups, not a branch for each
+    least_rows: int = 0  # of a node, other than the root, that is split
 
 
 class Columns(NamedTuple):
@@ -104,11 +113,18 @@ class Store(NamedTuple):
     weights: Floats
 
 
+class Tallies(NamedTuple):
+    """Nodes list and number only the classes that they hold, so deep ones pay for no others."""
+
+    labels: Ints
+    weights: Floats
+
+
 class Growth(NamedTuple):
     """Some subtrees in the making."""
 
     nodes: Records
-    class_weights: Floats
+    tallies: Tallies
     members: Records
     stack: Records
     usage: Records

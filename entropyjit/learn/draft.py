@@ -1,12 +1,12 @@
 """A tree between growth and its final form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.pruning import breadth_first
-from entropyjit.kernels.state import EVERY_CHILD, LEAF
+from entropyjit.kernels.state import EVERY_CHILD, LEAF, NODE, Tallies
 from entropyjit.memory import require_memory
 from entropyjit.model.tree import Tree
 
@@ -16,45 +16,80 @@ class Draft:
     """Pruning only makes leaves; what lay below them stays, unreached, until `compact`."""
 
     nodes: Records
-    class_weights: Floats
+    tallies: Tallies
     members: Records
+    n_classes: int
 
 
-def require_node_memory(n_bytes: int) -> None:
+def new_class_weights(n_nodes: int, n_classes: int) -> Floats:
     remedy = "Raise min_samples_leaf or set max_depth: each node holds a weight per class."
-    require_memory(n_bytes, "Growing this tree", remedy)
+    require_memory(8 * n_nodes * n_classes, "This tree", remedy)
+    return np.zeros((n_nodes, n_classes))
+
+
+def new_leaves(count: int) -> Records:
+    nodes = np.zeros(count, NODE)
+    nodes["feature"], nodes["null_child"] = LEAF, EVERY_CHILD
+    return nodes
+
+
+def weighed(nodes: Records, class_weights: Floats, members: Records) -> Draft:
+    """Sets the nodes' weights, from a row of them for each."""
+    held = class_weights > 0
+    counts = np.add.reduce(held, axis=1)
+    nodes["first_tally"], nodes["n_tallies"] = np.cumsum(counts) - counts, counts
+    nodes["label"], nodes["weight"] = class_weights.argmax(axis=1), class_weights.sum(axis=1)
+    nodes["errors"] = nodes["weight"] - class_weights.max(axis=1)
+    tallies = Tallies(np.nonzero(held)[1].astype(np.uint16), class_weights[held])
+    return Draft(nodes, tallies, members, class_weights.shape[1])
+
+
+def tallies_of(nodes: Records, tallies: Tallies) -> Tallies:
+    """Those of just these nodes, which then refer to the result."""
+    counts = nodes["n_tallies"]
+    starts = np.cumsum(counts) - counts
+    places = np.repeat(nodes["first_tally"] - starts, counts)
+    places += np.arange(len(places))
+    nodes["first_tally"] = starts
+    return Tallies(tallies.labels[places], tallies.weights[places])
+
+
+def class_weights_of(draft: Draft) -> Floats:
+    """Of a compact draft: a row for each node."""
+    class_weights = new_class_weights(len(draft.nodes), draft.n_classes)
+    owners = np.repeat(np.arange(len(draft.nodes)), draft.nodes["n_tallies"])
+    class_weights[owners, draft.tallies.labels] = draft.tallies.weights
+    return class_weights
 
 
 def graft(trunk: Draft, branches: list[tuple[Draft, Ints]]) -> Draft:
     """Each branch starts with its own versions of the trunk's nodes that it names."""
-    parts, offset = [trunk], len(trunk.nodes)
+    parts, n_nodes, n_tallies = [trunk], len(trunk.nodes), len(trunk.tallies.weights)
     for branch, roots in branches:
-        shift = offset - len(roots)
-        branch.nodes["first_child"] += shift
-        branch.members["node"] += shift
+        branch.nodes["first_child"] += n_nodes - len(roots)
+        branch.members["node"] += n_nodes - len(roots)
+        branch.nodes["first_tally"] += n_tallies
         trunk.nodes[roots] = branch.nodes[: len(roots)]
-        rest = slice(len(roots), None)
-        parts.append(Draft(branch.nodes[rest], branch.class_weights[rest], branch.members))
-        offset += len(parts[-1].nodes)
-    require_node_memory(sum(part.class_weights.nbytes for part in parts))
+        parts.append(replace(branch, nodes=branch.nodes[len(roots) :]))
+        n_nodes, n_tallies = n_nodes + len(parts[-1].nodes), n_tallies + len(branch.tallies.weights)
     return Draft(
         np.concatenate([part.nodes for part in parts]),
-        np.concatenate([part.class_weights for part in parts]),
+        Tallies(*map(np.concatenate, zip(*(part.tallies for part in parts), strict=True))),
         np.concatenate([part.members for part in parts]),
+        trunk.n_classes,
     )
 
 
-def reached(draft: Draft) -> tuple[Ints, Ints]:
+def reached(nodes: Records) -> tuple[Ints, Ints]:
     """The nodes in breadth-first order, and the place in that order of each one's parent."""
-    order, parents = np.empty((2, len(draft.nodes)), np.int64)
-    count = breadth_first(draft.nodes, draft.class_weights, order, parents)
+    order, parents = np.empty((2, len(nodes)), np.int64)
+    count = breadth_first(nodes, order, parents)
     return order[:count], parents[:count]
 
 
 def compact(draft: Draft) -> Draft:
     """In breadth-first order, which no longer shows which thread grew what."""
-    order, parents = reached(draft)
-    require_node_memory(len(order) * draft.class_weights[0].nbytes)
+    order, parents = reached(draft.nodes)
     nodes = draft.nodes.take(order)
     n_children = np.bincount(parents[1:], minlength=len(order))
     nodes["n_children"] = n_children
@@ -63,7 +98,8 @@ def compact(draft: Draft) -> Draft:
     places[order] = np.arange(len(order))
     members = draft.members.copy()
     members["node"] = places[members["node"]]
-    return Draft(nodes, draft.class_weights.take(order, axis=0), members[members["node"] >= 0])
+    tallies = tallies_of(nodes, draft.tallies)
+    return Draft(nodes, tallies, members[members["node"] >= 0], draft.n_classes)
 
 
 def parents_of_members(draft: Draft) -> Ints:
@@ -74,6 +110,11 @@ def parents_of_members(draft: Draft) -> Ints:
 
 def to_tree(draft: Draft, smoothing: float) -> Tree:
     """From a compact draft whose tests have been named."""
+    return replace(to_paths(draft), class_weights=class_weights_of(draft), smoothing=smoothing)
+
+
+def to_paths(draft: Draft) -> Tree:
+    """A tree that only routes rows: its one class stands for all, which would be costly if many."""
     nodes, parents = draft.nodes, parents_of_members(draft)
     order = np.argsort(parents << 32 | draft.members["value"])
     members, parents = draft.members[order], parents[order]
@@ -86,9 +127,9 @@ def to_tree(draft: Draft, smoothing: float) -> Tree:
         n_children=nodes["n_children"].copy(),
         null_child=np.where(inner, nodes["null_child"], EVERY_CHILD),
         nulls_seen=inner & nodes["nulls_seen"],
-        class_weights=draft.class_weights,
+        class_weights=nodes["weight"][:, np.newaxis],
         category_start=np.searchsorted(parents, np.arange(len(nodes) + 1)).astype(np.int32),
         category_code=members["value"].copy(),
         category_child=members["node"] - nodes["first_child"][parents],
-        smoothing=smoothing,
+        smoothing=0.0,
     )

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from entropyjit.data.labels import Labels
-from entropyjit.kernels.arrays import Floats, Ints, Records, enlarged
+from entropyjit.kernels.arrays import Ints, Records, enlarged
 from entropyjit.kernels.grouping import new_group_space
 from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Job, Workspace, grow
 from entropyjit.kernels.histogram import new_cells
@@ -19,12 +19,9 @@ from entropyjit.kernels.search import new_search_space
 from entropyjit.kernels.state import (
     CANDIDATE,
     CHILD,
-    EVERY_CHILD,
     LAST_SPLIT,
-    LEAF,
     MEMBER,
     NEEDED,
-    NODE,
     PENDING,
     USAGE,
     USED,
@@ -33,9 +30,11 @@ from entropyjit.kernels.state import (
     Rules,
     SplitSpace,
     Store,
+    Tallies,
 )
 from entropyjit.learn.columns import Shape
-from entropyjit.learn.draft import Draft, graft, require_node_memory
+from entropyjit.learn.draft import Draft, graft, new_leaves, tallies_of, weighed
+from entropyjit.memory import require_memory
 from entropyjit.workers import Task, Workers
 
 _SUBTREES_PER_THREAD = 6
@@ -48,22 +47,23 @@ _KERNEL_BUDGET = 4_000_000
 _INITIAL_ROOM = 256
 
 
-def _new_growth(pending: Records, class_weights: Floats) -> Growth:
-    """With a root for each of the pending nodes."""
-    n_roots = len(pending)
+def _new_growth(pending: Records, nodes: Records, tallies: Tallies) -> Growth:
+    """With a root for each of the pending nodes, which `nodes` describes."""
+    n_roots, n_tallies = len(pending), len(tallies.weights)
     room = n_roots + _INITIAL_ROOM
     growth = Growth(
-        nodes=np.empty(room, NODE),
-        class_weights=np.empty((room, class_weights.shape[1])),
+        nodes=enlarged(nodes, room, n_roots),
+        tallies=_more_tallies(tallies, n_tallies + 4 * _INITIAL_ROOM, n_tallies),
         members=np.empty(_INITIAL_ROOM, MEMBER),
-        stack=np.empty(room, PENDING),
-        usage=np.array([(n_roots, 0, n_roots, 0), (0, 0, 0, 0)], USAGE),
+        stack=enlarged(pending, room, n_roots),
+        usage=np.array([(n_roots, n_tallies, 0, n_roots, 0), (0, 0, 0, 0, 0)], USAGE),
     )
-    growth.nodes[:n_roots] = (LEAF, 0, 0, EVERY_CHILD, False, 0, 0, 0.0, 0)
-    growth.class_weights[:n_roots] = class_weights
-    growth.stack[:n_roots] = pending
     growth.stack["node"][:n_roots] = np.arange(n_roots)
     return growth
+
+
+def _more_tallies(tallies: Tallies, needed: int, used: int) -> Tallies:
+    return Tallies(*(enlarged(part, needed, used) for part in tallies))
 
 
 def _copy_of(store: Store, start: int, stop: int, capacity: int) -> Store:
@@ -79,20 +79,21 @@ def _with_room(job: Job) -> Job:
     if needed["store"] > len(store.rows):
         in_use = growth.stack[used["stack"] - 1]["stop"]
         store = _copy_of(store, 0, in_use, needed["store"] * 3 // 2)
-    if needed["nodes"] > len(growth.nodes):
-        require_node_memory(2 * growth.class_weights.nbytes)
+    if needed["tallies"] > len(growth.tallies.weights):
+        require_memory(8 * needed["tallies"], "Growing this tree", "Raise min_samples_leaf.")
     growth = growth._replace(
         nodes=enlarged(growth.nodes, needed["nodes"], used["nodes"]),
-        class_weights=enlarged(growth.class_weights, needed["nodes"], used["nodes"]),
+        tallies=_more_tallies(growth.tallies, needed["tallies"], used["tallies"]),
         members=enlarged(growth.members, needed["members"], used["members"]),
         stack=enlarged(growth.stack, needed["stack"], used["stack"]),
     )
     return job._replace(growth=growth, store=store)
 
 
-def _draft_of(growth: Growth) -> Draft:
-    n_nodes, n_members = growth.usage[USED]["nodes"], growth.usage[USED]["members"]
-    return Draft(growth.nodes[:n_nodes], growth.class_weights[:n_nodes], growth.members[:n_members])
+def _draft_of(growth: Growth, n_classes: int) -> Draft:
+    n_nodes, n_tallies, n_members, *_ = growth.usage[USED].item()
+    tallies = Tallies(*(part[:n_tallies] for part in growth.tallies))
+    return Draft(growth.nodes[:n_nodes], tallies, growth.members[:n_members], n_classes)
 
 
 def _spans(first: int, last: int, count: int) -> list[tuple[int, int]]:
@@ -141,7 +142,7 @@ class Grower:
             self._workers.checkpoint()
             if not grow(job, self._spaces().own, ALL_STAGES, span, budget):
                 job = _with_room(job)
-        return _draft_of(job.growth)
+        return _draft_of(job.growth, self._shape.n_classes)
 
     def _split_together(self, job: Job) -> Job:
         def run(stage: int, span: tuple[int, int]) -> bool:
@@ -168,13 +169,15 @@ class Grower:
             store = _copy_of(store, start, stop, 2 * (stop - start))
             pending["start"] -= start
             pending["stop"] -= start
-        growth = _new_growth(pending, job.growth.class_weights[pending["node"]])
+        roots = job.growth.nodes[pending["node"]]
+        growth = _new_growth(pending, roots, tallies_of(roots, job.growth.tallies))
         return self._workers.start(partial(self._grow_alone, store, growth)), pending["node"]
 
     def grow(self, store: Store, labels: Labels) -> Draft:
         n_rows, workers = self._shape.n_rows, self._workers
         root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
-        growth = _new_growth(root, labels.class_weights[np.newaxis])
+        start = weighed(new_leaves(1), labels.class_weights[np.newaxis], np.empty(0, MEMBER))
+        growth = _new_growth(root, start.nodes, start.tallies)
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
             _LARGEST_SUBTREE // self._n_columns,
@@ -196,4 +199,7 @@ class Grower:
             backlog = [waiting for waiting in [*backlog, task] if not waiting.done]
             if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
                 task.take_back()
-        return graft(_draft_of(job.growth), list(zip(workers.finish(tasks), roots, strict=True)))
+        return graft(
+            _draft_of(job.growth, self._shape.n_classes),
+            list(zip(workers.finish(tasks), roots, strict=True)),
+        )

@@ -23,12 +23,12 @@ def priced(price: float) -> Estimate:
 
 
 def collapse(draft: Draft) -> None:
-    pruning.collapse(draft.nodes, draft.class_weights, np.empty(len(draft.nodes)))
+    pruning.collapse(draft.nodes, np.empty(len(draft.nodes)))
 
 
 def prune_pessimistically(draft: Draft, estimate: Estimate) -> None:
     errors = np.empty(len(draft.nodes))
-    pruning.prune_pessimistically(draft.nodes, draft.class_weights, estimate, errors)
+    pruning.prune_pessimistically(draft.nodes, estimate, errors)
 
 
 def make_leaves(draft: Draft, chosen: NDArray[np.bool_]) -> None:
@@ -40,5 +40,5 @@ def limit_leaves(draft: Draft, most_leaves: int) -> None:
     nodes = draft.nodes
     spare, tables = np.zeros(len(nodes), np.int64), np.empty(len(nodes), leaf_budget.TABLES)
     errors = np.empty(leaf_budget.plan_tables(nodes, most_leaves, spare, tables))
-    leaf_budget.fill_tables(nodes, draft.class_weights, tables, errors)
+    leaf_budget.fill_tables(nodes, tables, errors)
     leaf_budget.prune_to_tables(nodes, tables, errors, spare)

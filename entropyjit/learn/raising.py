@@ -21,7 +21,7 @@ from entropyjit.kernels.routing import (
 )
 from entropyjit.kernels.state import EVERY_CHILD, LEAF, MEMBER, NEEDED, USED
 from entropyjit.learn.columns import by_rows
-from entropyjit.learn.draft import Draft, reached, to_tree
+from entropyjit.learn.draft import Draft, new_class_weights, reached, to_paths, weighed
 from entropyjit.learn.thresholds import Bucketed
 from entropyjit.workers import Workers
 
@@ -46,7 +46,7 @@ def _branches(draft: Draft, tested: list[Bucketed]) -> Records:
 
 def _give_default_branches(nodes: Records, draft: Draft) -> Records:
     """A category that is new to a test joins its heaviest branch. Returns the tests' members."""
-    tree = to_tree(draft, 0.0)
+    tree = to_paths(draft)
     nodes["first_member"], nodes["last_member"] = tree.category_start[:-1], tree.category_start[1:]
     by_weight = np.lexsort((-tree.weight[1:].round(6), tree.parent[1:])) + 1
     inner = tree.n_children > 0
@@ -80,7 +80,7 @@ def _route_space(n_rows: int, buckets: Buckets) -> RouteSpace:
     )
 
 
-def _start(nodes: Records, draft: Draft, labels: Labels) -> Pruning:
+def _start(nodes: Records, labels: Labels) -> Pruning:
     n_rows = len(labels.codes)
     rows = np.empty(2 * n_rows, ROW)
     rows["row"][:n_rows], rows["label"][:n_rows] = np.arange(n_rows, dtype=np.uint32), labels.codes
@@ -89,7 +89,8 @@ def _start(nodes: Records, draft: Draft, labels: Labels) -> Pruning:
     steps[0] = (VISIT, 0, 0, n_rows, 0, 0, n_rows, 0.0, False)
     usage = np.array([(len(nodes), 1, n_rows), (0, 0, 0)], ROOM)
     leaf_weights = np.empty(len(labels.classes))
-    return Pruning(nodes, draft.class_weights, rows, steps, usage, np.zeros(1, TRIAL), leaf_weights)
+    class_weights = new_class_weights(len(nodes), len(labels.classes))
+    return Pruning(nodes, class_weights, rows, steps, usage, np.zeros(1, TRIAL), leaf_weights)
 
 
 def _with_room(state: Pruning) -> Pruning:
@@ -109,14 +110,14 @@ def _pruned(state: Pruning, grown: Draft) -> Draft:
     nodes = grown.nodes.take(branches["origin"])
     nodes["feature"][branches["feature"] == LEAF] = LEAF
     nodes["first_child"], nodes["n_children"] = branches["first_child"], branches["n_children"]
-    return Draft(nodes, state.class_weights[:n_nodes], grown.members[:0])
+    return weighed(nodes, state.class_weights[:n_nodes], grown.members[:0])
 
 
 def _with_child_per_value(draft: Draft, categories: Ints) -> Draft:
     # Leaves for new categories were added after their siblings, and belong in the order of values.
-    order, parents = reached(draft)
+    order, parents = reached(draft.nodes)
     by_value = order[np.argsort(parents << 32 | categories[order] + 1, kind="stable")]
-    for array in (draft.nodes, draft.class_weights, categories):
+    for array in (draft.nodes, categories):
         array[order] = array[by_value]
     members = np.empty(np.count_nonzero(categories != _NO_CATEGORY), MEMBER)
     members["node"] = np.flatnonzero(categories != _NO_CATEGORY)
@@ -149,7 +150,7 @@ def prune_and_raise(
     if fractional:
         nodes["category"][draft.members["node"]] = draft.members["value"]
     members = np.empty(0, MEMBERSHIP) if fractional else _give_default_branches(nodes, draft)
-    state, buckets = _start(nodes, draft, labels), _buckets(tested, members, fractional, workers)
+    state, buckets = _start(nodes, labels), _buckets(tested, members, fractional, workers)
     space = _route_space(len(labels.codes), buckets)
     while state.usage[USED]["steps"]:
         if not prune_with_raising(state, buckets, space, estimate, _KERNEL_BUDGET):

@@ -74,8 +74,8 @@ def _try_fold(
     others = np.delete(np.arange(len(data.labels.codes)), held)
     grown = _grow(data.take(others), settings, workers)
     steps = tuning.last_steps(grown.draft, prices)
-    model = _model(data, to_tree(_named(grown, False, None, workers), 0.0))
-    return tuning.held_out_outcome(model, steps, len(prices), data.take(held))
+    draft = _named(grown, False, None, workers)
+    return tuning.held_out_outcome(draft, steps, len(prices), data.take(held))
 
 
 def _try_folds(
@@ -96,7 +96,7 @@ def _grow_tuned(
     outcomes = _try_folds(data, settings, prices, tuning.folds_of(data, seed), workers)
     grown, step = _grow(data, settings, workers), tuning.choose_step(outcomes)
     steps = tuning.last_steps(grown.draft, prices)
-    training = tuning.training_outcome(to_tree(grown.draft, 0.0), steps, len(prices))
+    training = tuning.training_outcome(grown.draft, steps, len(prices))
     # Raising needs the subtrees that fall just short of the price, but not those far below it.
     raises = not settings.rules.fractional and step < len(prices) - 1
     first_kept = np.searchsorted(prices, prices[step] / 2) if raises else step

@@ -5,7 +5,7 @@ their other rows. The tree grown on all rows is then pruned at the price that di
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from entropyjit.data.training import TrainingColumn, TrainingSet
 from entropyjit.kernels import pricing
 from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.predict import FIRST_CATEGORY, NULL_CATEGORY
-from entropyjit.learn.draft import Draft
-from entropyjit.model.tree import CURVE, Tree, TreeModel
+from entropyjit.learn.draft import Draft, to_paths
+from entropyjit.model.tree import CURVE, Tree
 from entropyjit.scoring.descent import Descent
 
 # With fewer rows than this, none can be spared.
@@ -56,27 +56,21 @@ def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
     return [np.sort(by_class[fold::n_folds]) for fold in range(n_used)]
 
 
-def _errors_as_leaves(class_weights: Floats) -> Floats:
-    return class_weights.sum(axis=1) - class_weights.max(axis=1)
-
-
 def last_steps(draft: Draft, prices: Floats) -> Ints:
     """For each node of a compact draft, the last price at which it still tests; -1 if none."""
-    errors, n_nodes = _errors_as_leaves(draft.class_weights), len(draft.nodes)
+    errors, n_nodes = draft.nodes["errors"].copy(), len(draft.nodes)
     live, steps = np.empty((2, n_nodes), np.int64)
     pricing.sweep_prices(draft.nodes, errors, prices, np.empty(n_nodes), live, steps)
     return steps
 
 
-def _ends(model: TreeModel, data: TrainingSet) -> Ints:
+def _ends(paths: Tree, data: TrainingSet) -> Ints:
     def encoded(column: TrainingColumn) -> Floats:
         if column.feature.n_categories is None:
             return column.floats()
         return np.where(column.values < 0, NULL_CATEGORY, column.values + float(FIRST_CATEGORY))
 
-    # Only the paths matter here, and with many classes their probabilities would be costly.
-    paths = replace(model.tree, class_weights=model.tree.weight[:, np.newaxis])
-    descent = Descent(replace(model, tree=paths), paths.threshold)
+    descent = Descent(paths, [column.feature for column in data.columns], paths.threshold)
     arrays = [encoded(data.columns[index]) for index in descent.tested]
     return descent.score_arrays(arrays, len(data.labels.codes)).nodes
 
@@ -94,18 +88,18 @@ def _leaves(tree: Tree, steps: Ints, n_prices: int) -> Floats:
     return _along_prices(tree, steps, n_prices, np.ones(tree.node_count), np.zeros(tree.node_count))
 
 
-def training_outcome(tree: Tree, steps: Ints, n_prices: int) -> Outcome:
-    as_leaf = _errors_as_leaves(tree.class_weights)
+def training_outcome(draft: Draft, steps: Ints, n_prices: int) -> Outcome:
+    tree, as_leaf = to_paths(draft), draft.nodes["errors"]
     errors = _along_prices(tree, steps, n_prices, as_leaf, np.zeros(tree.node_count))
     return Outcome(_leaves(tree, steps, n_prices), errors, np.zeros(n_prices), tree.weight[0])
 
 
-def held_out_outcome(model: TreeModel, steps: Ints, n_prices: int, held: TrainingSet) -> Outcome:
-    tree, labels = model.tree, held.labels
+def held_out_outcome(draft: Draft, steps: Ints, n_prices: int, held: TrainingSet) -> Outcome:
+    tree, labels = to_paths(draft), held.labels
     weights = np.ones(len(labels.codes)) if labels.weights is None else labels.weights
-    rows = pricing.HeldRows(_ends(model, held), labels.codes, weights)
+    rows = pricing.HeldRows(_ends(tree, held), labels.codes, weights)
     verdicts = np.zeros((2, tree.node_count), pricing.VERDICT)
-    pricing.judge_rows(tree.parent, tree.class_weights.argmax(axis=1), rows, verdicts)
+    pricing.judge_rows(tree.parent, draft.nodes["label"].copy(), rows, verdicts)
     errors, variance = (
         _along_prices(tree, steps, n_prices, *verdicts[name]) for name in ("errors", "variance")
     )

@@ -1,16 +1,18 @@
 """Run the prediction kernels on columns that are already in a tree's terms."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from entropyjit.data.feature import Feature
 from entropyjit.kernels import predict
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.predict import FLOAT_BYTES, Rows
-from entropyjit.model.tree import TreeModel
+from entropyjit.model.tree import Tree
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 
 _BATCH_CELLS = 1 << 21
@@ -42,16 +44,15 @@ def _rows(addresses: Ints, stride: int, count: int, streams: Ints) -> Rows:
 class Descent:
     """Takes the `tested` features' columns, as `kernels.predict` describes them."""
 
-    def __init__(self, model: TreeModel, thresholds: Floats) -> None:
-        tree = self._tree = model.tree
-        self.tested = tree.tested_features
-        sizes = [-1 if f.n_categories is None else f.n_categories for f in model.features]
+    def __init__(self, tree: Tree, features: Sequence[Feature], thresholds: Floats) -> None:
+        self._tree, self.tested = tree, tree.tested_features
+        sizes = [-1 if f.n_categories is None else f.n_categories for f in features]
         n_categories = np.array([*sizes, -1])[tree.feature]
         columns = np.where(tree.feature < 0, -1, np.searchsorted(self.tested, tree.feature))
         self._paths = lay_out_paths(tree, columns, thresholds, n_categories)
         self._hops = lay_out_hops(tree, self._paths, n_categories)
         # Each batch looks its categories up afresh, which must not outweigh its rows.
-        fitting = _BATCH_CELLS // (len(self.tested) + len(model.classes))
+        fitting = _BATCH_CELLS // (len(self.tested) + tree.class_weights.shape[1])
         self.batch_rows = max(int(np.clip(fitting, *_BATCH_ROWS)), *sizes)
 
     def score_matrix(self, matrix: NDArray[Any], places: list[int]) -> Scores:

@@ -49,7 +49,7 @@ class Predictor(Descent):
                 ranks = {cut: rank for rank, cut in enumerate(sorted(set(cuts)))}
                 thresholds[tests[index]] = [ranks[cut] for cut in cuts]
                 self._encoders[feature.name] = _by_cuts(Cutter(feature, list(ranks)), 0, np.nan)
-        super().__init__(model, thresholds)
+        super().__init__(model.tree, model.features, thresholds)
 
     def locate(self, table: Table) -> list[int]:
         """The table's column for each of `features`."""
