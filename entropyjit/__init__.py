@@ -18,9 +18,17 @@ if TYPE_CHECKING:
     from entropyjit.learn.measures import information_gain as information_gain
     from entropyjit.learn.measures import partition as partition
     from entropyjit.learn.measures import rank_features as rank_features
+    from entropyjit.scoring.evaluation import evaluate_file as evaluate_file
+    from entropyjit.scoring.explaining import explain as explain
     from entropyjit.scoring.files import predict_file as predict_file
     from entropyjit.scoring.files import transform_file as transform_file
     from entropyjit.views.bins import bin_table as bin_table
+    from entropyjit.views.graphviz import export_graphviz as export_graphviz
+    from entropyjit.views.page.export import export_html as export_html
+    from entropyjit.views.plots.bins import plot_bins as plot_bins
+    from entropyjit.views.plots.tree import plot_tree as plot_tree
+    from entropyjit.views.rules import export_rules as export_rules
+    from entropyjit.views.sql.query import export_sql as export_sql
     from entropyjit.views.text import export_text as export_text
 
 __version__ = "0.1.0"
@@ -36,11 +44,19 @@ _MODULES = {
     "TooLargeError": "errors",
     "bin_table": "views.bins",
     "entropy": "learn.measures",
+    "evaluate_file": "scoring.evaluation",
+    "explain": "scoring.explaining",
+    "export_graphviz": "views.graphviz",
+    "export_html": "views.page.export",
+    "export_rules": "views.rules",
+    "export_sql": "views.sql.query",
     "export_text": "views.text",
     "gain_ratio": "learn.measures",
     "information_gain": "learn.measures",
     "load": "estimators.loading",
     "partition": "learn.measures",
+    "plot_bins": "views.plots.bins",
+    "plot_tree": "views.plots.tree",
     "predict_file": "scoring.files",
     "rank_features": "learn.measures",
     "source": "data.sources",

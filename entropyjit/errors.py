@@ -20,6 +20,8 @@ class TooLargeError(InputError, MemoryError):
 
 def printable(text: str) -> str:
     """With nothing in it that a terminal would act on."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 

@@ -18,6 +18,7 @@ from tests.commands import run
 from tests.test_csv import CLEAN, EUROPEAN
 from tests.test_inputs import KINDS, TABLE
 from tests.test_values import NEIGHBOURS
+from tests.trees import ODD_TEXT
 
 COMMANDS = {
     ej.EntropyTreeClassifier: "train {} --target label -o model",
@@ -26,7 +27,6 @@ COMMANDS = {
     ej.MDLPDiscretizer: "discretize {} --target label --save model",
 }
 every_estimator = pytest.mark.parametrize("make", COMMANDS)
-ODD_TEXT = ["", "a,b", 'say "x"', "<script>&", "two\nlines", "🙂"]
 BAD_INPUTS = [
     (TABLE, "Lable", None, "no column 'Lable'.*Did you mean 'label'"),
     (TABLE, "size", None, "continuous"),

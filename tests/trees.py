@@ -8,6 +8,22 @@ import pyarrow as pa
 
 import entropyjit as ej
 
+ODD_TEXT = ["", "a,b", 'say "x"', "<script>&", "two\nlines", "🙂"]
+# Text that some target would take for code, if it were let.
+HOSTILE_TEXT = [
+    *ODD_TEXT,
+    "'); DROP TABLE t; --",
+    "back\\",
+    "\\N &lt; $x^2$ {own} %s",
+    "</script><img src=x onerror=document.title='ran'>",
+    "\x1b[2J",
+]
+
+
+def hostile_table():
+    name = '"a" </script><b>\'$1$\\'
+    return pa.table({name: HOSTILE_TEXT * 3, "<i>label": HOSTILE_TEXT[::-1] * 3})
+
 
 def preorder(tree):
     """Each node as (depth, feature, threshold or None, class weights)."""
@@ -43,6 +59,12 @@ def exact_tree(**settings):
     return ej.EntropyTreeClassifier(**plain | settings)
 
 
+def deep_tree(depth, **settings):
+    """Every test splits off one row. Returns the model and its table."""
+    table = pa.table({"x": np.arange(depth + 1.0)})
+    return exact_tree(**settings).fit(table, np.arange(depth + 1) % 2), table
+
+
 def mixed_table(n_rows=600, seed=0):
     """Numbers, ties, categories and nulls, and a class that depends on them all."""
     random = np.random.default_rng(seed)
@@ -60,3 +82,26 @@ def mixed_table(n_rows=600, seed=0):
             "label": np.where(score > 0, "yes", "no"),
         }
     )
+
+
+MODELS = {
+    "default": ej.EntropyTreeClassifier,
+    "unpruned": lambda: exact_tree(categorical_splits="grouped"),
+    "fractional groups": lambda: ej.EntropyTreeClassifier(missing="fractional", pruning=None),
+    "c45": ej.C45Classifier,
+    "id3": ej.ID3Classifier,
+}
+
+
+def tricky_rows(model):
+    """Like `mixed_table`, with many nulls and NaN, new categories and values on thresholds."""
+    random, table = np.random.default_rng(1), mixed_table(seed=1)
+    columns = {}
+    for index, feature in enumerate(model.model_.features[:2]):
+        cuts = feature.cuts or model.tree_.threshold[model.tree_.feature == index]
+        special = np.concatenate([cuts, np.nextafter(cuts, np.inf), [np.inf, -np.inf]])
+        values = table[feature.name].to_numpy().astype(float)
+        values[::2], values[::11] = random.choice(special, len(values) // 2), np.nan
+        columns[feature.name] = pa.array(values, mask=random.random(len(values)) < 0.15)
+    colours = random.choice(["blue", "green", "red", "white", "pink", None], len(table))
+    return pa.table(columns | {"colour": colours, "label": table["label"]})

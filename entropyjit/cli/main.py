@@ -8,12 +8,19 @@ from typing import Annotated
 import typer
 
 import entropyjit as ej
-from entropyjit.cli import columns, trees
+from entropyjit.cli import columns, trees, views
 from entropyjit.cli.terminal import say
 from entropyjit.errors import InputError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for _command in (trees.train, trees.predict, trees.show, columns.discretize, columns.rank):
+for _command in (
+    trees.train,
+    trees.predict,
+    trees.evaluate,
+    views.show,
+    columns.discretize,
+    columns.rank,
+):
     app.command()(_command)
 
 

@@ -1,6 +1,7 @@
-"""The commands that train, apply and show a model."""
+"""The commands that train, apply and evaluate a tree."""
 
 import enum
+import json
 import time
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,6 @@ import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.cli.terminal import say, working
 from entropyjit.errors import InputError
-from entropyjit.files import refuse_overwriting, replacing
 
 
 class Algorithm(enum.StrEnum):
@@ -23,8 +23,9 @@ class Algorithm(enum.StrEnum):
 _ESTIMATORS = {"tree": "EntropyTreeClassifier", "c45": "C45Classifier", "id3": "ID3Classifier"}
 
 
-class Format(enum.StrEnum):
-    TEXT = "text"
+def _report_new_values(new_values: dict[str, int]) -> None:
+    for name, count in new_values.items():
+        say(f"Column {name!r} has values that training never saw, in {count:,} row(s).")
 
 
 def train(
@@ -40,6 +41,9 @@ def train(
     max_depth: Annotated[int | None, typer.Option(help="The most tests on a path.")] = None,
     max_leaf_nodes: Annotated[int | None, typer.Option(help="Prune to this many leaves.")] = None,
     min_samples_leaf: Annotated[int | None, typer.Option(help="The fewest rows in a leaf.")] = None,
+    cv: Annotated[
+        int | None, typer.Option(min=2, help="Cross-validate in this many folds.")
+    ] = None,
     jobs: options.Jobs = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -51,6 +55,10 @@ def train(
     """Learn a tree from a table, and save it."""
     started = time.perf_counter()
     with working("Training"):
+        from entropyjit.data.reading import load_table
+        from entropyjit.estimators.validation import fold_accuracies
+        from entropyjit.views.reports import training_summary
+
         source = options.source_of(context, [output])
         estimator = getattr(ej, _ESTIMATORS[algorithm])
         model = estimator(categorical=categorical or None, n_jobs=jobs)
@@ -60,12 +68,13 @@ def train(
             if name not in model.get_params():
                 raise InputError(f"--{name.replace('_', '-')} does not apply to {algorithm}.")
             model.set_params(**{name: context.params[name]})
-        model.fit(source, target).save(output)
-    say(
-        f"Wrote {output}: {model.get_n_leaves():,} leaves, depth {model.get_depth()}, from "
-        f"{model.tree_.weight[0]:,.0f} rows of {model.n_features_in_:,} columns, "
-        f"in {time.perf_counter() - started:.1f} s."
-    )
+        table = load_table(source, target, jobs) if cv else source
+        model.fit(table, target)
+        seconds = time.perf_counter() - started
+        accuracies = fold_accuracies(model, table, target, cv) if cv else []
+        model.save(output)
+    typer.echo(training_summary(model.model_, seconds, accuracies), nl=False)
+    say(f"Wrote {output}: {model.get_n_leaves():,} leaves.")
 
 
 def predict(
@@ -75,6 +84,9 @@ def predict(
     output: Annotated[Path, options.output("The Parquet or CSV file to write.")],
     keep: Annotated[list[str] | None, typer.Option(help="A column to copy. Repeatable.")] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Write each class's probability.")] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Write each row's conditions.")
+    ] = False,
     jobs: options.Jobs = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -88,26 +100,46 @@ def predict(
     with working("Scoring") as progress:
         source = options.source_of(context, [output])
         report = ej.predict_file(
-            model, source, output, keep or (), proba, n_jobs=jobs, progress=progress
+            model,
+            source,
+            output,
+            keep or (),
+            proba,
+            explain=explain,
+            n_jobs=jobs,
+            progress=progress,
         )
-    for name, count in report.new_values.items():
-        say(f"Column {name!r} has values that training never saw, in {count:,} row(s).")
+    _report_new_values(report.new_values)
     say(f"Wrote {output}: {report.n_rows:,} rows, in {time.perf_counter() - started:.1f} s.")
 
 
-def show(
+def evaluate(
+    context: typer.Context,
     model: options.Model,
-    format: Annotated[Format, typer.Option(help="What to write.")] = Format.TEXT,
-    max_depth: Annotated[int | None, typer.Option(help="Show only this many levels.")] = None,
-    output: Annotated[Path | None, options.output("A file to write instead of printing.")] = None,
+    data: options.Data,
+    target: Annotated[
+        str | None, typer.Option(help="The labels.", show_default="as in training")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    jobs: options.Jobs = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = "utf-8",
+    skip_rows: options.SkipRows = 0,
+    null_markers: options.Nulls = None,
+    date_format: options.DateFormat = None,
 ) -> None:
-    """Print a saved model."""
-    from entropyjit.model.file import read_model
+    """Measure a saved model on a labelled table of any size."""
+    with working("Evaluating") as progress:
+        from entropyjit.views.reports import evaluation_record, evaluation_summary
 
-    text = ej.export_text(read_model(model).model, max_depth)
-    if output is None:
-        typer.echo(text, nl=False)
-        return
-    refuse_overwriting(output, [model])
-    with replacing(output) as temporary:
-        temporary.write_text(text, encoding="utf-8")
+        source = options.source_of(context, [])
+        found = ej.evaluate_file(model, source, target, n_jobs=jobs, progress=progress)
+    _report_new_values(found.new_values)
+    if found.n_unlabelled:
+        say(f"Left out {found.n_unlabelled:,} row(s) whose label is missing.")
+    if n_other := int(found.confusion[-1].sum()):
+        say(f"{n_other:,} row(s) have a label that training never saw, and count as errors.")
+    typer.echo(
+        json.dumps(evaluation_record(found)) if as_json else evaluation_summary(found).rstrip()
+    )

@@ -133,18 +133,22 @@ def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[
     return _positions_by_value(dictionary, feature), is_null, indices
 
 
-def labels_like(table: Table, y: Any, classes: pa.Array) -> tuple[Ints, NDArray[np.bool_]]:
-    """Each row's position among the classes, negative if it has none, and which are labelled."""
+def label_feature(name: str, classes: pa.Array) -> Feature:
     classes = comparable(classes)
-    feature = Feature(y if isinstance(y, str) else "y", Kind.CATEGORY, classes.type, classes)
-    by_name = isinstance(y, str)
-    column = (
-        typed_like(table.fetch(table.index(y, "the target")), feature)
-        if by_name
-        else label_column(table, y)
-    )
-    positions, is_null, indices = category_positions(column, feature)
+    return Feature(name, Kind.CATEGORY, classes.type, classes)
+
+
+def label_positions(column: Column, labels: Feature) -> tuple[Ints, NDArray[np.bool_]]:
+    """Each row's position among the classes, -1 if it has none, and which rows are labelled."""
+    positions, is_null, indices = category_positions(column, labels)
     return positions[indices], ~is_null[indices]
+
+
+def labels_like(table: Table, y: Any, classes: pa.Array) -> tuple[Ints, NDArray[np.bool_]]:
+    if not isinstance(y, str):
+        return label_positions(label_column(table, y), label_feature("y", classes))
+    labels = label_feature(y, classes)
+    return label_positions(typed_like(table.fetch(table.index(y, "the target")), labels), labels)
 
 
 def plain_numbers(column: Column, feature: Feature) -> Floats:

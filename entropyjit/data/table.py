@@ -50,6 +50,9 @@ class Table:
             raise no_such_column(name, role, self.names, LAYOUT_REMEDY if self.from_csv else "")
         return index
 
+    def without(self, index: int) -> "Table":
+        return replace(self, hidden=self.hidden | {self.names[index]})
+
     def visible(self) -> list[int]:
         return [i for i, name in enumerate(self.names) if name not in self.hidden]
 

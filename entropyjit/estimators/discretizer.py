@@ -15,7 +15,7 @@ from entropyjit.errors import InputError
 from entropyjit.estimators.base import Estimator, Learner
 from entropyjit.estimators.parameters import choice, limit
 from entropyjit.learn.binning import BinSettings, learn_bins
-from entropyjit.model.bins import BinsModel
+from entropyjit.model.bins import BinsModel, checked_encoding
 from entropyjit.scoring.transforming import to_array, to_table
 
 
@@ -54,7 +54,7 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
         self.n_jobs = n_jobs
 
     def _plan(self, sample_weight: Any) -> tuple[Reading, Learner[BinsModel]]:
-        choice("encode", self.encode, ("ordinal", "interval"))
+        checked_encoding(self.encode)
         if not isinstance(self.min_bin_size, numbers.Real) or not self.min_bin_size >= 0:
             raise InputError(f"min_bin_size must be 0 or more, not {self.min_bin_size!r}.")
         settings = BinSettings(

@@ -121,7 +121,17 @@ FORK = record_type(
     threshold=np.float64,  # NaN unless values or ordered categories are cut
     share=np.float64,  # of the parent's weight
 )
-PATH = record_type(node=np.int64, weight=np.float64)
+# So much of a row is at this node.
+PART = record_type(row=np.int64, node=np.int64, weight=np.float64)
+# Blended probabilities that differ by less than this differ only by the order of their sums.
+TIE = 1e-12
+
+
+class Blending(NamedTuple):
+    rows: Ints
+    probabilities: Floats  # zeroed, for each of the rows
+    stack: Records
+    parts: Records  # takes the ends of the paths, as far as they fit
 
 
 class Paths(NamedTuple):
@@ -153,13 +163,24 @@ def _branch(paths: Paths, index: int, value: float) -> int:
     return paths.category_child[low] if found else NO_CHILD
 
 
+@inline
+def _even_out_ties(blend: Floats) -> None:
+    highest = 0.0
+    for label in range(len(blend)):
+        highest = max(highest, blend[label])
+    for label in range(len(blend)):
+        blend[label] = highest if blend[label] >= highest - TIE else blend[label]
+
+
 @kernel
-def follow_all_paths(
-    paths: Paths, rows: Rows, unsettled: Ints, stack: Records, nodes: Ints, probabilities: Floats
-) -> None:
-    """Blend the ends of each unsettled row's paths. Its node becomes the end of the heaviest."""
-    for i in range(len(unsettled)):
-        row, blend = unsettled[i], probabilities[i]
+def follow_all_paths(paths: Paths, rows: Rows, blending: Blending, nodes: Ints) -> int:
+    """Blend the ends of each unsettled row's paths. Its node becomes the end of the heaviest.
+
+    Returns the number of paths.
+    """
+    stack, n_paths = blending.stack, 0
+    for i in range(len(blending.rows)):
+        row, blend, n_earlier = blending.rows[i], blending.probabilities[i], n_paths
         stack[0].node, stack[0].weight = ~nodes[row], 1.0
         size, heaviest = 1, -1.0
         while size > 0:
@@ -185,3 +206,10 @@ def follow_all_paths(
                 blend[label] += weight * paths.probabilities[index, label]
             if weight > heaviest:
                 heaviest, nodes[row] = weight, index
+            if n_paths < len(blending.parts):
+                part = blending.parts[n_paths]
+                part.row, part.node, part.weight = row, index, weight
+            n_paths += 1
+        if n_paths > n_earlier + 1:
+            _even_out_ties(blend)
+    return n_paths

@@ -4,7 +4,9 @@ Trees grown on folds of the rows are pruned at each of a ladder of prices per le
 their other rows. The tree grown on all rows is then pruned at the price that did best.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,14 +48,22 @@ def price_ladder(total_weight: float) -> Floats:
     return np.append(0.0, _LOWEST_PRICE * _PRICE_STEP ** np.arange(n_steps + 1))
 
 
-def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
-    """The held-out rows of each fold, with the classes in proportion. Large tables need few."""
-    codes = data.labels.codes
-    n_folds = 10 if len(codes) < _MOST_ROWS_FOR_TEN_FOLDS else 5
+def stratified_folds(codes: Ints, n_folds: int, seed: int) -> Iterator[Ints]:
+    """The held-out rows of each fold, with the classes in proportion."""
     shuffled = np.random.default_rng(seed).permutation(len(codes))
     by_class = shuffled[np.argsort(codes[shuffled].astype(np.uint16), kind="stable")]
-    n_used = min(n_folds, math.ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / len(codes)))
-    return [np.sort(by_class[fold::n_folds]) for fold in range(n_used)]
+    return (np.sort(by_class[fold::n_folds]) for fold in range(n_folds))
+
+
+def count_folds(n_rows: int) -> tuple[int, int]:
+    """How many there are, and how many of those are tried. Large tables need few."""
+    n_folds = 10 if n_rows < _MOST_ROWS_FOR_TEN_FOLDS else 5
+    return n_folds, min(n_folds, math.ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / n_rows))
+
+
+def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
+    n_folds, n_tried = count_folds(len(data.labels.codes))
+    return list(itertools.islice(stratified_folds(data.labels.codes, n_folds, seed), n_tried))
 
 
 def last_steps(draft: Draft, prices: Floats) -> Ints:

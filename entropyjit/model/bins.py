@@ -3,8 +3,15 @@
 from dataclasses import dataclass
 
 from entropyjit.data.feature import Feature, Kind
+from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats
 from entropyjit.model.base import Model
+
+
+def checked_encoding(encode: str) -> str:
+    if encode not in ("ordinal", "interval"):
+        raise InputError(f"encode must be one of 'ordinal', 'interval', not {encode!r}.")
+    return encode
 
 
 @dataclass(frozen=True, eq=False)

@@ -119,6 +119,9 @@ class TreeModel(Model):
     tree: Tree
     curve: Records | None = None  # what pruning saw, where held-out rows chose it
 
+    def output_names(self, proba: bool) -> list[str]:
+        return ["prediction", *(f"proba_{label}" for label in self.classes.to_pylist() if proba)]
+
     def exact_threshold(self, node: int) -> int | float:
         """A numeric test's threshold, in the unit of its column."""
         feature, threshold = self.features[self.tree.feature[node]], self.tree.threshold[node]

@@ -9,9 +9,8 @@ from entropyjit.data.feature import Kind
 from entropyjit.data.spelling import interval_labels
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
-from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats
-from entropyjit.model.bins import BinsModel
+from entropyjit.model.bins import BinsModel, checked_encoding
 
 _BATCH_CELLS = 1 << 20
 _LEAST_BATCH_ROWS = 1 << 10
@@ -19,9 +18,11 @@ _LEAST_BATCH_ROWS = 1 << 10
 
 class Binner:
     def __init__(self, model: BinsModel, encode: str) -> None:
-        if encode not in ("ordinal", "interval"):
-            raise InputError(f"encode must be 'ordinal' or 'interval', not {encode!r}.")
-        self._model, self.features, self.ordinal = model, model.binned, encode == "ordinal"
+        self._model, self.features, self.ordinal = (
+            model,
+            model.binned,
+            checked_encoding(encode) == "ordinal",
+        )
         self._cutters = [Cutter(feature, feature.cuts, feature.walls) for feature in self.features]
         self._labels = [pa.array(interval_labels(f)) for f in self.features if not self.ordinal]
         intervals = pa.dictionary(pa.int32(), pa.string(), ordered=True)

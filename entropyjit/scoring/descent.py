@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from entropyjit.data.feature import Feature
 from entropyjit.kernels import predict
-from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.predict import FLOAT_BYTES, Rows
 from entropyjit.model.tree import Tree
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
@@ -20,6 +20,7 @@ _BATCH_ROWS = (1 << 12, 1 << 17)
 # Reading ahead pays only while a row's path reads much of what is fetched.
 _MOST_BYTES_AHEAD = 512
 _CACHE_LINE = 64
+_NO_PARTS = np.empty(0, predict.PART)
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,22 @@ class Scores:
     nodes: Ints
     blended_rows: Ints
     blends: Floats
+    # If traced: where the parts of the blended rows ended, and which rows have a tested null.
+    parts: Records
+    has_nulls: NDArray[np.bool_] | None = None
     # Per column, the rows whose category the model has never seen.
     new_values: Counter[str] = field(default_factory=Counter)
+
+    def all_parts(self) -> Records:
+        """Of every row, in order."""
+        counts = np.maximum(np.bincount(self.parts["row"], minlength=len(self.nodes)), 1)
+        parts = np.empty(counts.sum(), predict.PART)
+        parts["row"], parts["weight"] = np.repeat(np.arange(len(counts)), counts), 1.0
+        parts["node"] = np.repeat(self.nodes, counts)
+        is_blended = np.zeros(len(counts), np.bool_)
+        is_blended[self.blended_rows] = True
+        parts[np.repeat(is_blended, counts)] = self.parts
+        return parts
 
 
 def _rows(addresses: Ints, stride: int, count: int, streams: Ints) -> Rows:
@@ -65,31 +80,39 @@ class Descent:
         streams = addresses if stride == FLOAT_BYTES else np.array([start])
         return self._score(_rows(addresses, stride, len(matrix), streams))
 
-    def score_arrays(self, arrays: list[Floats], n_rows: int) -> Scores:
+    def score_arrays(self, arrays: list[Floats], n_rows: int, trace: bool = False) -> Scores:
         arrays = [np.ascontiguousarray(array) for array in arrays]
         addresses = np.array([array.ctypes.data for array in arrays], np.int64)
-        return self._score(_rows(addresses, FLOAT_BYTES, n_rows, addresses))
+        return self._score(_rows(addresses, FLOAT_BYTES, n_rows, addresses), trace)
 
-    def no_scores(self) -> Scores:
-        """Those of an empty batch."""
-        return self.score_arrays([], 0)
-
-    def _score(self, rows: Rows) -> Scores:
+    def _score(self, rows: Rows, trace: bool = False) -> Scores:
         """The caller keeps the memory behind `rows` alive."""
         nodes, unsettled = np.zeros(rows.n_rows, np.intp), np.empty(0, np.int64)
         active = np.empty((3, predict.BLOCK_ROWS), np.int64)
         if self.tested and predict.descend(self._hops, rows, active, nodes):
             unsettled = np.flatnonzero(nodes < 0)
         blends = np.zeros((len(unsettled), self._tree.class_weights.shape[1]))
-        if len(unsettled):
-            stack = np.empty(self._tree.node_count, predict.PATH)
-            predict.follow_all_paths(self._paths, rows, unsettled, stack, nodes, blends)
-        return Scores(nodes, unsettled, blends)
+        if len(unsettled) == 0:
+            return Scores(nodes, unsettled, blends, _NO_PARTS)
+        starts, stack = nodes[unsettled], np.empty(self._tree.node_count, predict.PART)
+        blending = predict.Blending(unsettled, blends, stack, _NO_PARTS)
+        n_paths = predict.follow_all_paths(self._paths, rows, blending, nodes)
+        if trace:  # Again, now that it is known how much room the paths need.
+            nodes[unsettled], blends[:] = starts, 0.0
+            blending = blending._replace(parts=np.empty(n_paths, predict.PART))
+            predict.follow_all_paths(self._paths, rows, blending, nodes)
+        return Scores(nodes, unsettled, blends, blending.parts)
 
     def labels(self, scores: Scores) -> Ints:
         labels = self._tree.label.take(scores.nodes)
         labels[scores.blended_rows] = scores.blends.argmax(axis=1)
         return labels
+
+    def probability_of(self, scores: Scores, labels: Ints) -> Floats:
+        """Of one class for each row."""
+        given, rows = self._tree.probabilities[scores.nodes, labels], scores.blended_rows
+        given[rows] = scores.blends[np.arange(len(rows)), labels[rows]]
+        return given
 
     def probabilities(self, scores: Scores) -> Floats:
         probabilities = self._tree.probabilities.take(scores.nodes, axis=0)

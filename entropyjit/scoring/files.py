@@ -1,31 +1,29 @@
 """Apply a model to files, and write one file."""
 
+import contextlib
 import json
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.reading import open_files
-from entropyjit.data.sources import Source, as_names, as_source
+from entropyjit.data.sources import Source, as_names
 from entropyjit.data.values import Column
 from entropyjit.data.writing import table_writer
 from entropyjit.errors import InputError, listed
 from entropyjit.files import StrPath, refuse_overwriting
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel
-from entropyjit.model.file import read_model
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.binner import Binner
+from entropyjit.scoring.explaining import Explainer
 from entropyjit.scoring.predictor import predictor_of
-from entropyjit.scoring.streams import Pass, kept_fields, run_pass
-from entropyjit.workers import Workers
+from entropyjit.scoring.runs import Progress, Run
+from entropyjit.scoring.streams import Pass, kept_fields
 
-Progress = Callable[[int, int | None], None]
 # A batch of output, and the count of each column's values that the model has never seen.
 Written = tuple[list[Any], Counter[str]]
 
@@ -43,35 +41,20 @@ class ScoringReport:
     new_values: dict[str, int]
 
 
-class _Run:
-    """A model and its input files, checked before anything is written."""
-
-    def __init__(
-        self, model: Any, source: Source | StrPath, destination: StrPath, n_jobs: int | None
-    ) -> None:
-        self._n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs
-        self.files, self._destination = open_files(as_source(source), self._n_jobs), destination
-        is_saved = isinstance(model, str | os.PathLike)
-        refuse_overwriting(destination, [file.path for file in self.files] + [model] * is_saved)
-        saved = read_model(model) if is_saved else None
-        self.model = saved.model if saved else model
-        self.encode = saved.parameters.get("encode") if saved else getattr(model, "encode", None)
-
-    def write(
-        self, job: Pass[Written], schema: pa.Schema, coded: Sequence[str], progress: Progress | None
-    ) -> ScoringReport:
-        counts = [file.n_rows for file in self.files if file.n_rows is not None]
-        n_rows, new_values = 0, Counter[str]()
-        with (
-            table_writer(self._destination, schema, coded) as write,
-            Workers(self._n_jobs) as workers,
-        ):
-            for columns, new in run_pass(job, self.files, workers):
-                write(pa.table(columns, names=schema.names))
-                n_rows, new_values = n_rows + len(columns[0]), new_values + new
-                if progress:
-                    progress(n_rows, sum(counts) if counts else None)
-        return ScoringReport(n_rows, dict(new_values))
+def _write(
+    run: Run,
+    results: Generator[Written],
+    destination: StrPath,
+    schema: pa.Schema,
+    coded: Sequence[str],
+) -> ScoringReport:
+    refuse_overwriting(destination, run.inputs)
+    new_values = Counter[str]()
+    with table_writer(destination, schema, coded) as write, contextlib.closing(results):
+        for columns, new in results:
+            write(pa.table(columns, names=schema.names))
+            new_values += new
+    return ScoringReport(run.n_rows, dict(new_values))
 
 
 def predict_file(
@@ -81,6 +64,7 @@ def predict_file(
     keep: str | Iterable[str] = (),
     proba: bool = False,
     *,
+    explain: bool = False,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> ScoringReport:
@@ -93,30 +77,41 @@ def predict_file(
             atomically, and holds the kept columns, `prediction` and any `proba_<class>`.
         keep: Input columns to copy to the output.
         proba: Whether to write each class's probability.
+        explain: Whether to add `explanation`, the conditions that led to the prediction.
         n_jobs: Threads; by default the classifier's own setting.
         progress: Called after each batch with the rows done and, if known, their total.
     """
-    run, keep = _Run(model, source, destination, n_jobs), tuple(dict.fromkeys(as_names(keep)))
+    run, keep = Run(model, source, n_jobs), tuple(dict.fromkeys(as_names(keep)))
     fitted = fitted_model(run.model, TreeModel)
-    predictor, fields = predictor_of(fitted), [pa.field("prediction", fitted.classes.type)]
-    if proba:
-        fields += [pa.field(f"proba_{label}", pa.float64()) for label in fitted.classes.to_pylist()]
+    predictor, explainer, names = (
+        predictor_of(fitted),
+        Explainer(fitted),
+        fitted.output_names(proba),
+    )
+    fields = [
+        pa.field(names[0], fitted.classes.type),
+        *(pa.field(n, pa.float64()) for n in names[1:]),
+    ]
+    fields += [pa.field("explanation", pa.large_string())] * explain
     if clashing := [field.name for field in fields if field.name in keep]:
         raise InputError(
             f"Cannot keep {listed(clashing)}: the output has such a column. Rename it."
         )
 
     def work(columns: list[Column], kept: list[pa.ChunkedArray], n_rows: int) -> Written:
-        scores = predictor.score_columns(columns, n_rows)
+        scores = predictor.score_columns(columns, n_rows, trace=explain)
         labels = predictor.labels(scores).astype(np.int32)
         prediction = pa.DictionaryArray.from_arrays(labels, fitted.classes, safe=False)
         probabilities = predictor.probabilities(scores).T if proba else ()
-        return [*kept, prediction, *probabilities], scores.new_values
+        explanation = [explainer.table(scores)["explanation"]] if explain else []
+        return [*kept, prediction, *probabilities, *explanation], scores.new_values
 
     job = Pass(predictor.features, predictor.locate, keep, predictor.batch_rows, work)
-    return run.write(
-        job, pa.schema(kept_fields(run.files, keep) + fields), ["prediction"], progress
+    schema, coded = (
+        pa.schema(kept_fields(run.files, keep) + fields),
+        ["prediction"] + ["explanation"] * explain,
     )
+    return _write(run, run.results(job, progress), destination, schema, coded)
 
 
 def transform_file(
@@ -138,7 +133,7 @@ def transform_file(
         n_jobs: Threads; by default the discretizer's own setting.
         progress: Called after each batch with the rows done and, if known, their total.
     """
-    run = _Run(model, source, destination, n_jobs)
+    run = Run(model, source, n_jobs)
     binner = Binner(fitted_model(run.model, BinsModel), encode or run.encode or "ordinal")
     header = run.files[0].header
     binned = [header.names[index] for index in binner.locate(header)]
@@ -165,4 +160,4 @@ def transform_file(
         columns = [column for column in described["columns"] if column["field_name"] not in binned]
         described |= {"index_columns": stored, "columns": columns}
         schema = schema.with_metadata({"pandas": json.dumps(described)})
-    return run.write(job, schema, (), progress)
+    return _write(run, run.results(job, progress), destination, schema, ())

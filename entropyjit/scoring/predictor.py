@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -58,7 +59,7 @@ class Predictor(Descent):
     def reads_in_place(self, table: Table) -> bool:
         return table.matrix is not None and not self._encoders
 
-    def score_columns(self, columns: list[Column], n_rows: int) -> Scores:
+    def score_columns(self, columns: list[Column], n_rows: int, trace: bool = False) -> Scores:
         """`columns` hold `features`."""
         arrays = [
             encode(column)
@@ -66,11 +67,20 @@ class Predictor(Descent):
             else encoding.plain_numbers(column, f)
             for f, column in zip(self.features, columns, strict=True)
         ]
-        scores = self.score_arrays(arrays, n_rows)
+        scores = self.score_arrays(arrays, n_rows, trace)
         for feature, array in zip(self.features, arrays, strict=True):
             if feature.categories is not None:
                 scores.new_values[feature.name] = int(np.count_nonzero(array == NEW_CATEGORY))
-        return scores
+        if not trace:
+            return scores
+        has_nulls = np.zeros(n_rows, np.bool_)
+        for feature, array in zip(self.features, arrays, strict=True):
+            has_nulls |= np.isnan(array) if feature.n_categories is None else array == NULL_CATEGORY
+        return replace(scores, has_nulls=has_nulls)
+
+    def no_scores(self) -> Scores:
+        """Those of an empty batch."""
+        return replace(self.score_arrays([], 0), has_nulls=np.zeros(0, np.bool_))
 
 
 _PREDICTORS: weakref.WeakKeyDictionary[TreeModel, Predictor] = weakref.WeakKeyDictionary()

@@ -73,17 +73,20 @@ def _located_names(job: Pass[Result], file: OpenFile) -> list[str]:
         raise InputError(f"{str(file.path)!r}: {error}") from None
 
 
-def run_pass(job: Pass[Result], files: list[OpenFile], workers: Workers) -> Iterator[Result]:
-    """The results come in input order. Every file's columns are checked before any is read."""
+def run_pass(
+    job: Pass[Result], files: list[OpenFile], workers: Workers
+) -> Iterator[tuple[int, Result]]:
+    """Each batch's rows and result, in input order. Every file's columns are checked first."""
 
-    def work(batch: Batch, located: list[str], kept: list[str]) -> Result:
+    def work(batch: Batch, located: list[str], kept: list[str]) -> tuple[int, Result]:
         table = batch.as_table()
         fetched = (table.fetch(table.index(name, "the model needs it")) for name in located)
         columns = [typed_like(c, f) for c, f in zip(fetched, job.features, strict=True)]
-        return job.work(columns, [batch.rows.column(name) for name in kept], table.n_rows)
+        copied = [batch.rows.column(name) for name in kept]
+        return table.n_rows, job.work(columns, copied, table.n_rows)
 
     needs = [(_located_names(job, file), _kept_names(file, job.keep)) for file in files]
-    waiting: collections.deque[Task[Result]] = collections.deque()
+    waiting: collections.deque[Task[tuple[int, Result]]] = collections.deque()
     for file, (located, kept) in zip(files, needs, strict=True):
         names = list(dict.fromkeys(located + kept))
         for batch in file.batches(names, kept, _BATCHES_PER_READ * job.batch_rows):

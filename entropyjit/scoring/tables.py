@@ -1,23 +1,23 @@
-"""Score any input into one array."""
+"""Score any input batch by batch, or into one array."""
 
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.data.cells import typed_like
-from entropyjit.data.reading import is_path, open_files
-from entropyjit.data.sources import as_source
+from entropyjit.data.reading import is_path
 from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column
 from entropyjit.scoring.descent import Scores
 from entropyjit.scoring.predictor import Predictor
-from entropyjit.scoring.streams import Pass, run_pass
+from entropyjit.scoring.runs import Run
+from entropyjit.scoring.streams import Pass
 from entropyjit.workers import Workers
 
-Extract = Callable[[Scores], NDArray[Any]]
+Result = TypeVar("Result")
 
 # A row costs about as much to score as this many cells cost to fit.
 _CELLS_PER_ROW = 2
@@ -37,50 +37,62 @@ def _batches(n_rows: int, columns: list[Any], size: int, n_threads: int) -> list
     return [slice(*pair) for pair in itertools.pairwise(edges)]
 
 
-def _score_table(
-    predictor: Predictor, table: Table, extract: Extract, n_jobs: int | None
-) -> NDArray[Any]:
-    places, n_rows = predictor.locate(table), table.n_rows
-    matrix = table.matrix if predictor.reads_in_place(table) else None
-    with Workers(n_jobs, n_rows * _CELLS_PER_ROW) as workers:
-        columns = [] if matrix is not None else workers.map(table.fetch, places)
+def _scorer(
+    predictor: Predictor, table: Table, workers: Workers, trace: bool = False
+) -> tuple[Callable[[slice], Scores], list[slice]]:
+    """A function that scores a batch of rows, and the batches."""
+    places = predictor.locate(table)
+    matrix = table.matrix if predictor.reads_in_place(table) and not trace else None
+    columns = [] if matrix is not None else workers.map(table.fetch, places)
 
-        def score(rows: slice) -> NDArray[Any]:
-            if matrix is not None:
-                return extract(predictor.score_matrix(matrix[rows], places))
-            parts = [
-                typed_like(c[rows], f) for c, f in zip(columns, predictor.features, strict=True)
-            ]
-            return extract(predictor.score_columns(parts, rows.stop - rows.start))
+    def score(rows: slice) -> Scores:
+        if matrix is not None:
+            return predictor.score_matrix(matrix[rows], places)
+        parts = [typed_like(c[rows], f) for c, f in zip(columns, predictor.features, strict=True)]
+        return predictor.score_columns(parts, rows.stop - rows.start, trace)
 
-        batches = _batches(n_rows, columns, predictor.batch_rows, workers.count)
-        if len(batches) <= 1:
-            return score(slice(0, n_rows))
-        sample = extract(predictor.no_scores())
-        result = np.empty((n_rows, *sample.shape[1:]), sample.dtype)
+    return score, _batches(table.n_rows, columns, predictor.batch_rows, workers.count) or [
+        slice(0, 0)
+    ]
 
-        def fill(rows: slice) -> None:
-            result[rows] = score(rows)
 
-        workers.map(fill, batches)
-        return result
+def score_batches(
+    predictor: Predictor,
+    data: Any,
+    extract: Callable[[Scores], Result],
+    n_jobs: int | None,
+    trace: bool = False,
+) -> list[Result]:
+    """What `extract` makes of each batch's scores, in order. There is at least one."""
+    if not is_path(data):
+        table = as_table(data)
+        with Workers(n_jobs, table.n_rows * _CELLS_PER_ROW) as workers:
+            score, batches = _scorer(predictor, table, workers, trace)
+            return workers.map(lambda rows: extract(score(rows)), batches)
+
+    def work(columns: list[Column], _: object, n_rows: int) -> Result:
+        return extract(predictor.score_columns(columns, n_rows, trace))
+
+    job = Pass(predictor.features, predictor.locate, (), predictor.batch_rows, work)
+    return [*Run(None, data, n_jobs).results(job)] or [extract(predictor.no_scores())]
 
 
 def score_input(
-    predictor: Predictor, data: Any, extract: Extract, n_jobs: int | None
+    predictor: Predictor, data: Any, extract: Callable[[Scores], NDArray[Any]], n_jobs: int | None
 ) -> NDArray[Any]:
     """`extract` turns a batch's scores into its rows of the result."""
-    if not is_path(data):
-        return _score_table(predictor, as_table(data), extract, n_jobs)
+    if is_path(data):
+        return np.concatenate(score_batches(predictor, data, extract, n_jobs))
+    table = as_table(data)
+    with Workers(n_jobs, table.n_rows * _CELLS_PER_ROW) as workers:
+        score, batches = _scorer(predictor, table, workers)
+        if len(batches) == 1:
+            return extract(score(batches[0]))
+        sample = extract(predictor.no_scores())
+        result = np.empty((table.n_rows, *sample.shape[1:]), sample.dtype)
 
-    def work(columns: list[Column], _: object, n_rows: int) -> NDArray[Any]:
-        return extract(predictor.score_columns(columns, n_rows))
+        def fill(rows: slice) -> None:
+            result[rows] = extract(score(rows))
 
-    with Workers(n_jobs) as workers:
-        files = open_files(as_source(data), n_jobs)
-        parts = run_pass(
-            Pass(predictor.features, predictor.locate, (), predictor.batch_rows, work),
-            files,
-            workers,
-        )
-        return np.concatenate([extract(predictor.no_scores()), *parts])
+        workers.map(fill, batches)
+        return result

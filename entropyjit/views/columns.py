@@ -7,13 +7,20 @@ from entropyjit.errors import printable
 
 
 def _cell(value: object) -> str:
+    if value is None:
+        return "-"
     return f"{value:.4f}" if isinstance(value, float) else printable(str(value))
 
 
 def show_table(table: pa.Table) -> str:
-    columns = []
+    columns: list[list[str]] = []
     for field, values in zip(table.schema, table.columns, strict=True):
         cells = [_cell(value) for value in [field.name, *values.to_pylist()]]
-        width = max(map(len, cells))
+        # A long last cell, such as a rule, is not worth padding the others for.
+        width = (
+            0
+            if is_text(field.type) and len(columns) == table.num_columns - 1
+            else max(map(len, cells))
+        )
         columns.append([c.ljust(width) if is_text(field.type) else c.rjust(width) for c in cells])
     return "".join("  ".join(row).rstrip() + "\n" for row in zip(*columns, strict=True))

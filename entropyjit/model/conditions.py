@@ -1,0 +1,81 @@
+"""What a node's test asks of the rows that take one of its branches. Every view starts here."""
+
+import math
+from dataclasses import dataclass
+
+from entropyjit.data.feature import Feature
+from entropyjit.kernels.state import EVERY_CHILD
+from entropyjit.model.tree import TreeModel
+
+Bound = int | float | None
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Condition:
+    """Known values pass if they are among `codes`, or without those if `above < x <= at_most`."""
+
+    feature: Feature
+    null_share: float  # how much of a row passes if its value is null
+    nulls_seen: bool  # whether that was learned from nulls in training
+    codes: tuple[int, ...] | None = None  # positions among the feature's categories or bins
+    above: Bound = None
+    at_most: Bound = None
+
+    def narrowed(self, later: "Condition") -> "Condition":
+        """Both conditions, which are on one column."""
+        codes = self.codes if later.codes is None else later.codes
+        if self.codes is not None and later.codes is not None:
+            codes = tuple(sorted(set(self.codes).intersection(later.codes)))
+        lows = [bound for bound in (self.above, later.above) if bound is not None]
+        highs = [bound for bound in (self.at_most, later.at_most) if bound is not None]
+        share, low, high = (
+            self.null_share * later.null_share,
+            max(lows, default=None),
+            min(highs, default=None),
+        )
+        return Condition(self.feature, share, later.nulls_seen, codes, low, high)
+
+    def passing_codes(self) -> range | tuple[int, ...] | None:
+        """Also for an ordered category, whose bounds are positions. None for plain numbers."""
+        if self.codes is not None or self.feature.categories is None:
+            return self.codes
+        first = 0 if self.above is None else math.floor(self.above) + 1
+        last = len(self.feature.categories) - 1 if self.at_most is None else self.at_most
+        return range(first, math.floor(last) + 1)
+
+
+def bin_bounds(feature: Feature, code: int) -> tuple[Bound, Bound]:
+    cuts = feature.cuts
+    return cuts[code - 1] if code else None, cuts[code] if code < len(cuts) else None
+
+
+def conditions_of(model: TreeModel, node: int) -> list[Condition]:
+    """One for each child."""
+    tree = model.tree
+    feature, null_child = model.features[tree.feature[node]], int(tree.null_child[node])
+    first, count, seen = (
+        int(tree.first_child[node]),
+        int(tree.n_children[node]),
+        bool(tree.nulls_seen[node]),
+    )
+    shares = [float(child == null_child) for child in range(count)]
+    if null_child == EVERY_CHILD:
+        shares = (tree.weight[first : first + count] / tree.weight[node]).tolist()
+    if feature.multiway:
+        groups: list[list[int]] = [[] for _ in range(count)]
+        own = slice(*tree.category_start[node : node + 2])
+        for code, child in zip(
+            tree.category_code[own].tolist(), tree.category_child[own].tolist(), strict=True
+        ):
+            groups[child].append(code)
+        return [
+            Condition(feature, share, seen, tuple(g))
+            for share, g in zip(shares, groups, strict=True)
+        ]
+    threshold = model.exact_threshold(node)
+    if threshold == math.inf:
+        return [Condition(feature, shares[0], True), Condition(feature, shares[1], True, ())]
+    return [
+        Condition(feature, shares[0], seen, at_most=threshold),
+        Condition(feature, shares[1], seen, above=threshold),
+    ]

@@ -1,0 +1,86 @@
+"""Put a model's data into the page. Its script writes that data as text, and never as markup."""
+
+import base64
+import hashlib
+import html
+import json
+import string
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+from entropyjit.data.spelling import show_text, show_value
+from entropyjit.model.rules import Rulebook
+from entropyjit.model.tree import Tree
+from entropyjit.views.outline import BinBook, class_colours, rulebook_of, show_rows
+from entropyjit.views.rules import leaves_of, numbered_conditions, rule_measures
+
+_MOST_BAR_CLASSES = 8
+_NO_MARKUP = str.maketrans({character: f"\\u{ord(character):04x}" for character in "<>&"})
+
+
+def _bars(tree: Tree) -> dict[str, Any]:
+    """Each node's heaviest classes, and their shares."""
+    weights = tree.class_weights
+    count = min(_MOST_BAR_CLASSES, weights.shape[1])
+    labels = np.sort(np.argpartition(weights, -count)[:, -count:])
+    shares = np.take_along_axis(weights, labels, 1) / tree.weight[:, np.newaxis]
+    return {"barLabels": labels.tolist(), "barShares": shares.round(4).tolist()}
+
+
+def _data(book: Rulebook) -> dict[str, Any]:
+    model, tree, leaves = book.model, book.model.tree, leaves_of(book)
+    conditions, rules = numbered_conditions(book, leaves)
+    importances = tree.importances(len(model.features))
+    ranked = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
+    own_shares = tree.class_weights[np.arange(tree.node_count), tree.label] / tree.weight
+    return {
+        "classes": [show_value(label) for label in model.classes],
+        "colours": class_colours(len(model.classes)),
+        "importances": [(show_text(model.features[i].name), importances[i]) for i in ranked],
+        "nodes": {
+            "text": [book.show_branch(node) for node in range(tree.node_count)],
+            "firstChild": tree.first_child.tolist(),
+            "nChildren": tree.n_children.tolist(),
+            "label": tree.label.tolist(),
+            "share": own_shares.round(4).tolist(),
+            "rows": tree.weight.round(2).tolist(),
+            **_bars(tree),
+        },
+        "clauses": [book.show_clause(condition) for condition in conditions],
+        "rules": {"leaf": leaves, "clauses": rules}
+        | {name: values.round(6).tolist() for name, values in rule_measures(book, leaves).items()},
+    }
+
+
+def _asset(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text("utf-8")
+
+
+def export_html(model: Any, title: str | None = None) -> str:
+    """One page that needs no other file: a collapsible tree, importances and searchable rules.
+
+    Args:
+        model: A fitted classifier or discretizer.
+        title: By default made from the target's name.
+    """
+    book, script = rulebook_of(model), _asset("page.js")
+    tree, target, is_bins = book.model.tree, book.model.target, isinstance(book, BinBook)
+    if title is None:
+        title = ("Bins" if is_bins else "Decision tree") + (
+            f" for {show_text(target)}" if target else ""
+        )
+    size = (
+        f"Bins: {tree.n_leaves:,}"
+        if is_bins
+        else f"Leaves: {tree.n_leaves:,} · Depth: {tree.max_depth:,}"
+    )
+    return string.Template(_asset("page.html")).substitute(
+        title=html.escape(title),
+        summary=f"{size} · Trained on {show_rows(tree.weight[0])}",
+        style=_asset("page.css"),
+        data=json.dumps(_data(book), separators=(",", ":")).translate(_NO_MARKUP),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )

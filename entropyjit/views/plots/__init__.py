@@ -1,0 +1,1 @@
+"""Pictures made with Matplotlib, the extra `plot`."""

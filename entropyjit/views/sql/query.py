@@ -1,0 +1,102 @@
+"""The query for a tree or for bins."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.sources import as_names
+from entropyjit.data.spelling import interval_labels
+from entropyjit.errors import InputError, listed
+from entropyjit.kernels.state import EVERY_CHILD
+from entropyjit.model.base import Model, fitted_model
+from entropyjit.model.bins import BinsModel, checked_encoding
+from entropyjit.model.tree import TreeModel
+from entropyjit.views.sql.cases import Cases
+from entropyjit.views.sql.dialects import Dialect, dialect_named, quoted
+from entropyjit.views.sql.predicates import Predicates
+from entropyjit.views.sql.walk import walking_query
+
+# Each probability repeats the tree's CASE. For more classes than this, a join is shorter.
+_MOST_REPEATS = 8
+
+
+def _select(outputs: Iterable[str], table: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(outputs) + f"\nFROM {table} AS t"
+
+
+def _tree_query(model: TreeModel, dialect: Dialect, table: str, names: list[str]) -> str:
+    if clashing := set(names) & {feature.name for feature in model.features}:
+        raise InputError(
+            f"The table has a column {listed(clashing)} already. Set prefix (--prefix)."
+        )
+    tree, names = model.tree, [quoted(name) for name in names]
+    cases = Cases(model, Predicates(dialect))
+    spreads = (tree.null_child[tree.n_children > 0] == EVERY_CHILD).any()
+    if spreads or (len(names) - 1 > _MOST_REPEATS and tree.node_count > 1):
+        return walking_query(model, cases, dialect, table, names)
+    classes, labels = [dialect.label(label) for label in model.classes], tree.label.tolist()
+
+    def probability(label: int) -> str:
+        values = tree.probabilities[:, label].tolist()
+        return f"CAST({cases.whole(lambda end: dialect.number(values[end]))} AS DOUBLE PRECISION)"
+
+    outputs = [
+        cases.whole(lambda end: classes[labels[end]]),
+        *map(probability, range(len(names) - 1)),
+    ]
+    named = (f"{value} AS {name}" for value, name in zip(outputs, names, strict=True))
+    return _select(["t.*", *named], table)
+
+
+def _bins_query(
+    model: BinsModel, dialect: Dialect, table: str, encode: str, keep: Sequence[str]
+) -> str:
+    predicates = Predicates(dialect)
+
+    def output(feature: Feature) -> str:
+        if feature.kind is not Kind.BINNED:
+            return f"t.{quoted(feature.name)}"
+        bins = [
+            str(index) if encode == "ordinal" else dialect.text(label)
+            for index, label in enumerate(interval_labels(feature))
+        ]
+        clauses = [f"WHEN {predicates.missing(feature)} THEN NULL"]
+        for cut, name in zip(feature.cuts, bins, strict=False):
+            clauses.append(f"WHEN {predicates.within(feature, None, cut)} THEN {name}")
+        lines = "\n    ".join(["CASE", *clauses, f"ELSE {bins[-1]}"])
+        return f"{lines}\n  END AS {quoted(feature.name)}"
+
+    own = {feature.name for feature in model.features}
+    kept = [f"t.{quoted(name)}" for name in dict.fromkeys(keep) if name not in own]
+    return _select([*kept, *map(output, model.features)], table)
+
+
+def export_sql(
+    model: Any,
+    table: str | Sequence[str] = "data",
+    dialect: str = "duckdb",
+    proba: bool = False,
+    *,
+    prefix: str = "",
+    keep: str | Iterable[str] = (),
+    encode: Literal["ordinal", "interval"] | None = None,
+) -> str:
+    """One query that gives what `predict`, or a discretizer's `transform`, would.
+
+    Args:
+        model: A fitted classifier, whose query returns the table's columns and `prediction`; or a
+            discretizer, whose query returns its features, with bins in place.
+        table: The name of a table or view, or its parts: `("sales", "orders")`.
+        dialect: "duckdb", "sqlite" or "postgresql".
+        proba: Whether a classifier adds `proba_<class>`.
+        prefix: For the names of the columns that a classifier adds.
+        keep: Further columns for a discretizer to return first.
+        encode: How bins are written; by default as the discretizer does.
+    """
+    fitted, spelling = fitted_model(model, Model), dialect_named(dialect)
+    source = ".".join(map(quoted, as_names(table)))
+    if isinstance(fitted, BinsModel) and not proba:
+        chosen = checked_encoding(encode or getattr(model, "encode", "ordinal"))
+        return _bins_query(fitted, spelling, source, chosen, as_names(keep))
+    tree = fitted_model(fitted, TreeModel)
+    return _tree_query(tree, spelling, source, [prefix + n for n in tree.output_names(proba)])

@@ -1,0 +1,172 @@
+"""The exported query against `predict`, in DuckDB, SQLite and PostgreSQL."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import entropyjit as ej
+from tests.databases import DIALECTS, run_query
+from tests.test_values import NEIGHBOURS
+from tests.trees import MODELS, deep_tree, exact_tree, hostile_table, mixed_table, tricky_rows
+
+every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
+START = 1_800_000_000
+MORE_NEIGHBOURS = [
+    pa.array([0.1, np.nextafter(np.float32(0.1), np.float32(1))], pa.float32()),
+    pa.array([START * 10**6 - 1, START * 10**6], pa.timestamp("us")),
+    pa.array([START * 10**9 + 999_999_998, START * 10**9 + 999_999_999], pa.timestamp("ns")),
+    pa.array([-1, 0], pa.timestamp("ms", "+05:30")),
+    pa.array([START, START + 1], pa.timestamp("s", "UTC")),
+    pa.array([43_200_123_456, 43_200_123_457], pa.time64("us")),
+    pa.array([dt.date(1900, 1, 1), dt.date(1900, 1, 2)], pa.date64()),
+]
+
+
+def assert_equals_predict(model, table, dialect, name="data"):
+    for proba in (False, True):
+        result = run_query(dialect, table, ej.export_sql(model, name, dialect, proba), name)
+        added = ["prediction", *(f"proba_{label}" for label in model.classes_ if proba)]
+        assert result.column_names == table.column_names + added
+        assert result["prediction"].to_pylist() == model.predict(table).tolist()
+    probabilities = np.column_stack(result.columns[table.num_columns + 1 :])
+    np.testing.assert_allclose(probabilities, model.predict_proba(table), atol=1e-12)
+
+
+def can_hold(dialect, pair):
+    if getattr(pair.type, "unit", "") == "ns":
+        return dialect == "sqlite" or (dialect == "duckdb" and not pair.type.tz)
+    return (dialect, pair.type) != ("sqlite", pa.uint64())
+
+
+@every_dialect
+@pytest.mark.parametrize("name", MODELS)
+def test_nulls_nan_new_categories_and_values_on_thresholds(dialect, name):
+    model = MODELS[name]().fit(mixed_table(), "label")
+    assert_equals_predict(model, tricky_rows(model), dialect)
+
+
+@pytest.mark.parametrize(
+    ("dialect", "pair"),
+    [(d, pair) for d in DIALECTS for pair in NEIGHBOURS + MORE_NEIGHBOURS if can_hold(d, pair)],
+    ids=lambda item: str(getattr(item, "type", item)),
+)
+def test_neighbouring_values(dialect, pair):
+    table = pa.table({"x": pa.concat_arrays([pair] * 20)})
+    scored = pa.table({"x": pa.concat_arrays([pair, pa.nulls(1, pair.type)])})
+    for model in (exact_tree(), ej.C45Classifier(), ej.ID3Classifier()):
+        assert_equals_predict(model.fit(table, [0, 1] * 20), scored, dialect)
+    for method in ("fayyad-irani", "rmep"):
+        bins = ej.MDLPDiscretizer(method).fit(table, [0, 1] * 20)
+        if bins.cut_points_:
+            result = run_query(dialect, scored, ej.export_sql(bins, dialect=dialect))
+            assert result["x"].to_pylist() == [0, 1, None]
+
+
+@every_dialect
+def test_thresholds_of_every_magnitude_are_parsed_exactly(dialect):
+    random = np.random.default_rng(0)
+    values = np.append(
+        random.normal(size=1500), random.random(1500) * 10.0 ** random.integers(-320, 308, 1500)
+    )
+    table = pa.table({"x": np.concatenate([values, np.nextafter(values, np.inf)])})
+    labels = np.repeat([0, 1], len(values))
+    model = exact_tree().fit(table, labels)
+    assert run_query(dialect, table, ej.export_sql(model, dialect=dialect))[
+        "prediction"
+    ].to_pylist() == list(labels)
+
+
+def test_sqlite_takes_times_in_any_iso_spelling_or_as_counts():
+    noon = dt.datetime(2027, 1, 2, 12, tzinfo=dt.UTC)
+    model = ej.C45Classifier().fit(
+        {"x": [noon, noon + dt.timedelta(microseconds=1)] * 2}, [0, 1] * 2
+    )
+    query, count = ej.export_sql(model, dialect="sqlite"), int(noon.timestamp()) * 10**6
+    spelled = ["2027-01-02", "2027-01-02T12:00:00.000Z", "2027-01-02 13:00:00+01:00"]
+    spelled += ["2027-01-03", "2027-01-02T12:00:00.000001Z", "2027-01-02 07:00:00.000001-05:00"]
+    for values in (spelled, [count] * 3 + [count + 1] * 3):
+        assert (
+            run_query("sqlite", pa.table({"x": values}), query)["prediction"].to_pylist()
+            == [0] * 3 + [1] * 3
+        )
+
+
+@every_dialect
+@pytest.mark.parametrize("missing", ["branch", "fractional"])
+@pytest.mark.parametrize("depth", [0, 2100])
+def test_any_depth(dialect, missing, depth):
+    model, _ = deep_tree(depth, missing=missing)
+    assert_equals_predict(model, pa.table({"x": [0.0, 1.0, 1050.0, 2099.0, 2100.0, None]}), dialect)
+
+
+@every_dialect
+@pytest.mark.parametrize("missing", ["branch", "fractional"])
+def test_a_full_tree_of_times_which_nests_most(dialect, missing):
+    bits = np.arange(2**10)[:, None] >> np.arange(10) & 1
+    table = pa.table({f"b{i}": pa.array(b, pa.timestamp("ms")) for i, b in enumerate(bits.T)})
+    model = exact_tree(missing=missing).fit(table, bits.sum(axis=1) % 2)
+    assert model.get_n_leaves() == 2**10
+    assert_equals_predict(model, table[::7], dialect)
+
+
+@pytest.mark.parametrize("missing", ["branch", "fractional"])
+def test_the_size_is_linear_in_the_tree(missing):
+    small, large = (
+        len(ej.export_sql(deep_tree(depth, missing=missing)[0], proba=True))
+        for depth in (200, 2000)
+    )
+    assert large < 12 * small
+
+
+@every_dialect
+def test_ordered_categories_and_many_classes(dialect):
+    order = [*"qwertyuiopas"]
+    table = pa.table(pd.DataFrame({"x": pd.Categorical(order * 3, order, ordered=True)}))
+    scored = pa.table({"x": [*order, "new", None]})
+    for model in (exact_tree(), ej.C45Classifier()):
+        assert_equals_predict(model.fit(table, list(range(12)) * 3), scored, dialect)
+
+
+@every_dialect
+@pytest.mark.parametrize("missing", ["branch", "fractional"])
+def test_text_stays_text(dialect, missing):
+    table = hostile_table()
+    model = exact_tree(missing=missing).fit(table, table.column_names[1])
+    assert_equals_predict(model, table, dialect, name='t"; DROP TABLE t; --')
+
+
+def test_names_that_a_database_cannot_take():
+    model = exact_tree().fit({"prediction": ["a\0b", "a"]}, [0, 1])
+    with pytest.raises(ej.InputError, match="prefix"):
+        ej.export_sql(model)
+    with pytest.raises(ej.InputError, match="dialect must be"):
+        ej.export_sql(model, dialect="oracle")
+    for dialect in ("duckdb", "sqlite"):
+        query = ej.export_sql(model, ("main", "data"), dialect, prefix="new_")
+        result = run_query(dialect, pa.table({"prediction": ["a\0b", "a"]}), query)
+        assert result["new_prediction"].to_pylist() == [0, 1]
+
+
+@every_dialect
+@pytest.mark.parametrize("method", ["fayyad-irani", "rmep"])
+@pytest.mark.parametrize("encode", ["ordinal", "interval"])
+def test_bins(dialect, method, encode):
+    model = ej.MDLPDiscretizer(method, encode=encode).fit(mixed_table(), "label")
+    table = tricky_rows(model)
+    result = run_query(dialect, table, ej.export_sql(model, dialect=dialect, keep="label"))
+    assert result.column_names == ["label", "size", "age", "colour"]
+    assert result.drop_columns("label").to_pylist() == model.transform_table(table).to_pylist()
+
+
+@every_dialect
+@pytest.mark.parametrize(
+    "name", ["anneal-orig", "autos", "labor", "primary-tumor", "soybean", "vote"]
+)
+def test_real_tables_with_nulls(shared, dialect, name):
+    table = pq.read_table(shared / f"data/uci/{name}.parquet")
+    for model in (ej.C45Classifier(), ej.EntropyTreeClassifier(), ej.ID3Classifier()):
+        assert_equals_predict(model.fit(table[::2], "class"), table, dialect)
