@@ -9,6 +9,7 @@ demo: $(VENV)/demo.installed
 	$(BIN)/python examples/penguins.py build/penguins.parquet
 	$(BIN)/entropyjit train build/penguins.parquet --target species -o build/penguins.model
 	$(BIN)/entropyjit show build/penguins.model
+	$(BIN)/entropyjit show build/penguins.model -o build/penguins.html
 	$(BIN)/entropyjit predict build/penguins.model build/penguins.parquet -o build/scored.parquet --keep species --proba
 
 test: $(VENV)/test.installed

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from entropyjit.views.sql.query import export_sql as export_sql
     from entropyjit.views.text import export_text as export_text
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that scoring never imports scikit-learn, nor `--help` Numba.
 _MODULES = {

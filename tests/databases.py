@@ -81,7 +81,7 @@ def _postgresql(table, name, query):
         pytest.skip("ENTROPYJIT_POSTGRESQL does not name a server")
     columns = ", ".join(f"{_quoted(f.name)} {_postgresql_type(f.type)}" for f in table.schema)
     with (
-        psycopg.connect(address, options="-c jit=off") as connection,
+        psycopg.connect(address) as connection,
         connection.cursor() as cursor,
     ):
         cursor.execute(f"CREATE TEMPORARY TABLE {_quoted(name)} ({columns})")

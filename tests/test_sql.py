@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
+from entropyjit.views.sql.dialects import dialect_named
 from tests.databases import DIALECTS, run_query
 from tests.test_values import NEIGHBOURS
 from tests.trees import MODELS, deep_tree, exact_tree, hostile_table, mixed_table, tricky_rows
@@ -67,17 +68,17 @@ def test_neighbouring_values(dialect, pair):
 
 
 @every_dialect
-def test_thresholds_of_every_magnitude_are_parsed_exactly(dialect):
+def test_numbers_of_every_magnitude_are_parsed_exactly(dialect):
     random = np.random.default_rng(0)
-    values = np.append(
-        random.normal(size=1500), random.random(1500) * 10.0 ** random.integers(-320, 308, 1500)
+    scaled = random.normal(size=10_000) * 10.0 ** random.integers(-323, 308, 10_000)
+    numbers = np.concatenate(
+        [scaled, random.normal(size=10_000), random.normal(size=10_000).round(7)]
+    ).tolist()
+    rows = ", ".join(
+        f"(CAST({n} AS DOUBLE PRECISION))" for n in map(dialect_named(dialect).number, numbers)
     )
-    table = pa.table({"x": np.concatenate([values, np.nextafter(values, np.inf)])})
-    labels = np.repeat([0, 1], len(values))
-    model = exact_tree().fit(table, labels)
-    assert run_query(dialect, table, ej.export_sql(model, dialect=dialect))[
-        "prediction"
-    ].to_pylist() == list(labels)
+    query = f"WITH numbers(x) AS (VALUES {rows}) SELECT x FROM numbers"
+    assert run_query(dialect, pa.table({"x": [0]}), query)["x"].to_pylist() == numbers
 
 
 def test_sqlite_takes_times_in_any_iso_spelling_or_as_counts():
@@ -104,11 +105,10 @@ def test_any_depth(dialect, missing, depth):
 
 
 @every_dialect
-@pytest.mark.parametrize("missing", ["branch", "fractional"])
-def test_a_full_tree_of_times_which_nests_most(dialect, missing):
+def test_a_full_tree_of_times_which_nests_most(dialect):
     bits = np.arange(2**10)[:, None] >> np.arange(10) & 1
     table = pa.table({f"b{i}": pa.array(b, pa.timestamp("ms")) for i, b in enumerate(bits.T)})
-    model = exact_tree(missing=missing).fit(table, bits.sum(axis=1) % 2)
+    model = exact_tree().fit(table, bits.sum(axis=1) % 2)
     assert model.get_n_leaves() == 2**10
     assert_equals_predict(model, table[::7], dialect)
 

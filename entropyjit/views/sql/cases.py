@@ -9,21 +9,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from entropyjit.kernels.state import EVERY_CHILD, NO_CHILD
+from entropyjit.kernels.state import NO_CHILD
 from entropyjit.model.conditions import conditions_of
 from entropyjit.model.tree import TreeModel
 from entropyjit.views.sql.predicates import Predicates
 
 # SQLite's parser holds 100 tokens, six of them for each CASE; the rest is for what surrounds it.
 _MOST_NESTING = 7
-_SEARCH_WAYS = 16
 
 
 @dataclass(frozen=True)
 class _Exits:
     """A node's tests, in order. A row that passes none of them goes to `onward`."""
 
-    tests: list[tuple[str, int]]  # each with its child, or else the node itself or its complement
+    tests: list[tuple[str, int]]  # each with its child, or the node itself for rows that stop
     onward: int
 
 
@@ -40,7 +39,7 @@ def _nesting(model: TreeModel) -> tuple[list[int], list[int]]:
 
 
 class Cases:
-    """A row's *end* is the node where it stops, or that node's complement if a null divides it."""
+    """Of a tree that divides no rows."""
 
     def __init__(self, model: TreeModel, predicates: Predicates) -> None:
         self._model, self._predicates = model, predicates
@@ -56,12 +55,11 @@ class Cases:
             int(tree.first_child[node]),
             int(tree.null_child[node]),
         )
-        tests = [(self._predicates.missing(feature), ~node)] if null_child == EVERY_CHILD else []
 
         def passes(child: int) -> str:
             return self._predicates.passes(conditions[child - first], child - first == null_child)
 
-        tests += [(passes(c), c) for c in range(first, first + len(conditions)) if c != onward]
+        tests = [(passes(c), c) for c in range(first, first + len(conditions)) if c != onward]
         if feature.n_categories is not None or null_child == NO_CHILD:
             tests.append((f"({passes(onward)}) IS NOT TRUE", node))
         return _Exits(tests, onward)
@@ -87,29 +85,6 @@ class Cases:
         yield f"\n{indent}WHEN {guard.removesuffix(' AND ')} THEN " if guard else f"\n{indent}ELSE "
         yield node
 
-    def whole(self, spell: Callable[[int], str]) -> str:
-        """From the root, with `spell` giving the result for each end."""
+    def expression(self, spell: Callable[[int], str]) -> str:
+        """`spell` gives the result for each node at which a row can end."""
         return "".join([part if isinstance(part, str) else spell(part) for part in self._parts])
-
-    def step(self, node: str, spell: Callable[[int], str], onward: Callable[[int], str]) -> str:
-        """One level down from the `node` that a column names. `onward` spells the child."""
-
-        def search(nodes: list[int]) -> str:
-            if len(nodes) > _SEARCH_WAYS:
-                size = -(-len(nodes) // _SEARCH_WAYS)
-                groups = (nodes[start : start + size] for start in range(0, len(nodes), size))
-                clauses = [f"WHEN {node} <= {group[-1]} THEN {search(group)}" for group in groups]
-                return "CASE\n" + "\n".join(clauses) + "\nEND"
-            clauses = []
-            for index in nodes:
-                exits = self._exits[index]
-                tests = "".join(
-                    f" WHEN {test} THEN {onward(target) if target > index else spell(target)}"
-                    for test, target in exits.tests
-                )
-                clauses.append(
-                    f"WHEN {node} = {index} THEN CASE{tests} ELSE {onward(exits.onward)} END"
-                )
-            return "CASE\n" + "\n".join(clauses) + "\nEND"
-
-        return f"coalesce({search(list(self._exits))}, {node})"

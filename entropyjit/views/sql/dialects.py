@@ -27,6 +27,10 @@ def quoted(name: str) -> str:
 class Dialect:
     """What DuckDB and PostgreSQL agree on. The table is always `t`."""
 
+    most_case_nodes: float = math.inf
+    _own_columns = f"t.* EXCLUDE ({ROW})"
+    _nul = "chr(0)"
+
     def column(self, feature: Feature) -> str:
         """In the form that is compared with values."""
         return f"t.{quoted(feature.name)}"
@@ -38,8 +42,6 @@ class Dialect:
     def text(self, text: str) -> str:
         parts = ["'" + part.replace("'", "''") + "'" for part in text.split("\0")]
         return parts[0] if len(parts) == 1 else "(" + f" || {self._nul} || ".join(parts) + ")"
-
-    _nul = "chr(0)"
 
     def binary(self, value: bytes) -> str:
         return f"unhex('{value.hex()}')"
@@ -101,8 +103,6 @@ class Dialect:
             f"FROM {ROWS} AS t JOIN {scores} AS s ON s.{ROW} = t.{ROW} ORDER BY t.{ROW}"
         )
 
-    _own_columns = f"t.* EXCLUDE ({ROW})"
-
 
 class _DuckDB(Dialect):
     def number(self, number: int | float) -> str:
@@ -116,6 +116,8 @@ class _DuckDB(Dialect):
 
 
 class _PostgreSQL(Dialect):
+    # Its JIT compiler, which is on by default, takes milliseconds for each node of a CASE.
+    most_case_nodes = 4000
     _own_columns = f"(t.{OWN}whole).*"
 
     def text(self, text: str) -> str:

@@ -1,15 +1,16 @@
-"""Conditions as SQL predicates."""
+"""Conditions, and a column's bins or categories, as SQL expressions."""
 
 import math
+from collections.abc import Iterable, Sequence
 
 from entropyjit.data.feature import Feature, time_scale
 from entropyjit.model.conditions import Bound, Condition, bin_bounds
 from entropyjit.views.sql.dialects import Dialect
 
+NO_POSITION = -1
+
 
 class Predicates:
-    """Each is true for the rows that pass, and false or null for the others."""
-
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._columns: dict[str, str] = {}
@@ -29,7 +30,7 @@ class Predicates:
             self._categories[feature.name, code] = spelled
         return self._categories[feature.name, code]
 
-    def missing(self, feature: Feature) -> str:
+    def _missing(self, feature: Feature) -> str:
         column, nan = self._column(feature), self._dialect.nan(feature)
         return f"({column} IS NULL OR {column} = {nan})" if nan else f"{column} IS NULL"
 
@@ -38,7 +39,7 @@ class Predicates:
             return self._dialect.time(feature.type, bound)
         return self._dialect.number(bound)
 
-    def within(self, feature: Feature, above: Bound, at_most: Bound, or_nan: bool = False) -> str:
+    def _within(self, feature: Feature, above: Bound, at_most: Bound, or_nan: bool = False) -> str:
         column, nan = self._column(feature), self._dialect.nan(feature)
         lower, upper = (">=", "<") if feature.walls else (">", "<=")
         tests = [] if above is None else [f"{column} {lower} {self._bound(feature, above)}"]
@@ -49,17 +50,43 @@ class Predicates:
         return " AND ".join(tests) or f"{column} IS NOT NULL"
 
     def passes(self, condition: Condition, with_nulls: bool) -> str:
-        """Safe to put beside AND."""
+        """True for the rows that pass, and false or null for the others. Safe beside AND."""
         feature, codes = condition.feature, condition.passing_codes()
         if codes is None:
-            choices = [self.within(feature, condition.above, condition.at_most, with_nulls)]
+            choices = [self._within(feature, condition.above, condition.at_most, with_nulls)]
         elif feature.categories is None:
-            choices = [self.within(feature, *bin_bounds(feature, c), with_nulls) for c in codes]
+            choices = [self._within(feature, *bin_bounds(feature, c), with_nulls) for c in codes]
         else:
             values = ", ".join(filter(None, (self._category(feature, code) for code in codes)))
             choices = [f"{self._column(feature)} IN ({values})"] if values else []
         if with_nulls:
             # NaN is above every number, and so has passed already.
             has_nan = codes is None and condition.at_most is None
-            choices.append(f"{self._column(feature)} IS NULL" if has_nan else self.missing(feature))
+            choices.append(
+                f"{self._column(feature)} IS NULL" if has_nan else self._missing(feature)
+            )
         return f"({' OR '.join(choices)})" if len(choices) > 1 else "".join(choices) or "1 = 0"
+
+    def _unless_missing(self, feature: Feature, clauses: Iterable[str], otherwise: object) -> str:
+        lines = ["CASE", f"WHEN {self._missing(feature)} THEN NULL", *clauses, f"ELSE {otherwise}"]
+        return "\n    ".join(lines) + "\n  END"
+
+    def bin(self, feature: Feature, cuts: Sequence[int | float], names: list[str]) -> str:
+        """One of the `names`, of which there is one more than of cuts."""
+        pairs = zip(cuts, names, strict=False)
+        clauses = (f"WHEN {self._within(feature, None, cut)} THEN {name}" for cut, name in pairs)
+        return self._unless_missing(feature, clauses, names[-1])
+
+    def position(self, feature: Feature) -> str:
+        """Among the feature's categories."""
+        values = (self._category(feature, code) for code in range(feature.n_categories or 0))
+        column = self._column(feature)
+        clauses = (f"WHEN {column} = {value} THEN {i}" for i, value in enumerate(values) if value)
+        return self._unless_missing(feature, clauses, NO_POSITION)
+
+    def plain_number(self, feature: Feature) -> str:
+        column, nan = (
+            f"CAST({self._column(feature)} AS DOUBLE PRECISION)",
+            self._dialect.nan(feature),
+        )
+        return f"nullif({column}, {nan})" if nan else column

@@ -16,8 +16,8 @@ from entropyjit.views.sql.dialects import Dialect, dialect_named, quoted
 from entropyjit.views.sql.predicates import Predicates
 from entropyjit.views.sql.walk import walking_query
 
-# Each probability repeats the tree's CASE. For more classes than this, a join is shorter.
-_MOST_REPEATS = 8
+# Each probability repeats the tree's CASE. Beyond this many, the tree is shorter as data.
+_MOST_CASES = 9
 
 
 def _select(outputs: Iterable[str], table: str) -> str:
@@ -30,18 +30,21 @@ def _tree_query(model: TreeModel, dialect: Dialect, table: str, names: list[str]
             f"The table has a column {listed(clashing)} already. Set prefix (--prefix)."
         )
     tree, names = model.tree, [quoted(name) for name in names]
-    cases = Cases(model, Predicates(dialect))
     spreads = (tree.null_child[tree.n_children > 0] == EVERY_CHILD).any()
-    if spreads or (len(names) - 1 > _MOST_REPEATS and tree.node_count > 1):
-        return walking_query(model, cases, dialect, table, names)
+    is_long = len(names) > _MOST_CASES or len(names) * tree.node_count > dialect.most_case_nodes
+    if spreads or (is_long and tree.node_count > 1):
+        return walking_query(model, dialect, table, names)
+    cases = Cases(model, Predicates(dialect))
     classes, labels = [dialect.label(label) for label in model.classes], tree.label.tolist()
 
     def probability(label: int) -> str:
         values = tree.probabilities[:, label].tolist()
-        return f"CAST({cases.whole(lambda end: dialect.number(values[end]))} AS DOUBLE PRECISION)"
+        return (
+            f"CAST({cases.expression(lambda end: dialect.number(values[end]))} AS DOUBLE PRECISION)"
+        )
 
     outputs = [
-        cases.whole(lambda end: classes[labels[end]]),
+        cases.expression(lambda end: classes[labels[end]]),
         *map(probability, range(len(names) - 1)),
     ]
     named = (f"{value} AS {name}" for value, name in zip(outputs, names, strict=True))
@@ -60,11 +63,7 @@ def _bins_query(
             str(index) if encode == "ordinal" else dialect.text(label)
             for index, label in enumerate(interval_labels(feature))
         ]
-        clauses = [f"WHEN {predicates.missing(feature)} THEN NULL"]
-        for cut, name in zip(feature.cuts, bins, strict=False):
-            clauses.append(f"WHEN {predicates.within(feature, None, cut)} THEN {name}")
-        lines = "\n    ".join(["CASE", *clauses, f"ELSE {bins[-1]}"])
-        return f"{lines}\n  END AS {quoted(feature.name)}"
+        return f"{predicates.bin(feature, feature.cuts, bins)} AS {quoted(feature.name)}"
 
     own = {feature.name for feature in model.features}
     kept = [f"t.{quoted(name)}" for name in dict.fromkeys(keep) if name not in own]

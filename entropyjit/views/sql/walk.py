@@ -1,112 +1,140 @@
-"""Fractional descent as a recursive query: a row with a null goes on as several weighted parts.
+"""A recursive query that holds the tree as data, and moves all rows down a level at a time.
 
-A part's state is one number:
-
-    a leaf's index             it ends there
-    an inner node's index      it takes that node's test next
-    ~index                     a null divides it among that node's children
-    node count + index         it stops at that inner node
+Each tested column becomes a number, and each test gives an *answer*: a category's position, or 0
+or 1 for the sides of a threshold. A null can match several moves, and so divide its row into parts.
 """
 
-from collections.abc import Iterable
+import bisect
+import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from entropyjit.data.feature import Feature, Kind, time_scale
+from entropyjit.kernels.arrays import groups_of
 from entropyjit.kernels.predict import TIE
-from entropyjit.kernels.state import EVERY_CHILD
+from entropyjit.kernels.state import NO_CHILD
+from entropyjit.model.conditions import conditions_of
 from entropyjit.model.tree import TreeModel
-from entropyjit.views.sql.cases import Cases
-from entropyjit.views.sql.dialects import OWN, ROW, ROWS, Dialect, quoted
+from entropyjit.views.sql.dialects import OWN, ROW, ROWS, Dialect
+from entropyjit.views.sql.predicates import NO_POSITION, Predicates
 
+_NULL_ANSWER = NO_POSITION - 1
+# A part has no feature once it is at a leaf, or has matched no move.
 _QUERY = """\
 WITH RECURSIVE
-{own}moves(state, node, share) AS MATERIALIZED (VALUES
+{own}moves(node, answer, share, child, feature, threshold) AS MATERIALIZED (VALUES
 {moves}),
-{own}ends(state, label, probability) AS MATERIALIZED (VALUES
+{own}ends(node, label, probability) AS MATERIALIZED (VALUES
 {ends}),
 {rows} AS MATERIALIZED ({numbered}),
-{own}parts AS (
-SELECT {carried}, {first_state} AS {own}state, CAST(1 AS DOUBLE PRECISION) AS {own}weight
-FROM {rows} AS t
-UNION ALL
-SELECT {carried}, {next_state}, t.{own}weight * m.share
-FROM {own}parts AS t JOIN {own}moves AS m ON m.state = t.{own}state),
+{own}parts({row}, weight, node, feature, threshold, {names}) AS (
+  SELECT {row}, CAST(1 AS DOUBLE PRECISION), {root},
+    {values}
+  FROM {rows} AS t
+  UNION ALL
+  SELECT {row}, weight * coalesce(m.share, 1), coalesce(m.child, p.node), m.feature, m.threshold,
+    {names}
+  FROM {own}parts AS p LEFT JOIN {own}moves AS m
+  ON m.node = p.node AND m.answer = coalesce(CASE p.feature
+    {answers}
+  END, {null_answer})
+  WHERE p.feature IS NOT NULL),
 {own}sums AS (
-SELECT {row}, label, sum(weight * probability) AS probability,
-  max(sum(weight * probability)) OVER (PARTITION BY {row})
-    - CASE WHEN min(weight) < 1 THEN {tie} ELSE 0 END AS best
-FROM (SELECT {row}, {own}state AS state, {own}weight AS weight FROM {own}parts) AS p
-JOIN {own}ends AS e ON e.state = p.state GROUP BY {row}, label),
+  SELECT {row}, label, sum(weight * probability) AS probability,
+    max(sum(weight * probability)) OVER (PARTITION BY {row})
+      - CASE WHEN min(weight) < 1 THEN {tie} ELSE 0 END AS best
+  FROM {own}parts AS p JOIN {own}ends AS e ON e.node = p.node
+  WHERE p.feature IS NULL GROUP BY {row}, label),
 {own}scores AS MATERIALIZED (
-SELECT {row}, min(CASE WHEN probability >= best THEN label END) AS label{probabilities}
-FROM {own}sums GROUP BY {row})
+  SELECT {row}, min(CASE WHEN probability >= best THEN label END) AS label{probabilities}
+  FROM {own}sums GROUP BY {row})
 """
 
 
-def _values(
-    dialect: Dialect, keys: Iterable[int], items: Iterable[int], numbers: Iterable[float]
-) -> str:
-    rows = zip(keys, items, numbers, strict=True)
-    return ",\n".join(f"({key}, {item}, {dialect.number(number)})" for key, item, number in rows)
+class _Walk:
+    def __init__(self, model: TreeModel, dialect: Dialect) -> None:
+        self._model, self._dialect, self._predicates = model, dialect, Predicates(dialect)
+        tests = groups_of(model.tree.feature)
+        self.features = {index: model.features[index] for index in model.tree.tested_features}
+        # Where float64 will not do, values and thresholds are ranks among these.
+        self._cuts = {
+            index: sorted({model.exact_threshold(node) for node in tests[index]} - {math.inf})
+            for index, feature in self.features.items()
+            if feature.kind is Kind.NUMBER and (feature.wide or time_scale(feature.type))
+        }
+
+    def value(self, index: int, feature: Feature) -> str:
+        if feature.categories is not None:
+            return self._predicates.position(feature)
+        if feature.kind is Kind.BINNED or index in self._cuts:
+            cuts = self._cuts.get(index, feature.cuts)
+            return self._predicates.bin(feature, cuts, list(map(str, range(len(cuts) + 1))))
+        return self._predicates.plain_number(feature)
+
+    def place(self, node: int, typed: bool = False) -> str:
+        """The node, its feature and its threshold. A list takes its types from its first row."""
+        index, threshold = int(self._model.tree.feature[node]), "NULL"
+        if index >= 0 and self.features[index].kind is Kind.NUMBER:
+            cut = self._model.exact_threshold(node)
+            rank = bisect.bisect_left(self._cuts[index], cut) if index in self._cuts else cut
+            threshold = self._dialect.number(rank)
+        feature = str(index) if index >= 0 else "NULL"
+        if typed:
+            return f"{node}, CAST({feature} AS INTEGER), CAST({threshold} AS DOUBLE PRECISION)"
+        return f"{node}, {feature}, {threshold}"
+
+    def moves(self) -> Iterator[str]:
+        tree = self._model.tree
+        for node in np.flatnonzero(tree.n_children).tolist():
+            for branch, condition in enumerate(conditions_of(self._model, node)):
+                child = self.place(int(tree.first_child[node]) + branch, typed=node == 0)
+                codes = condition.passing_codes()
+                for answer in [branch] if codes is None else codes:
+                    yield f"({node}, {answer}, 1, {child})"
+                if condition.null_share:
+                    share = self._dialect.number(condition.null_share)
+                    yield f"({node}, {_NULL_ANSWER}, {share}, {child})"
+
+    def ends(self) -> Iterator[str]:
+        tree = self._model.tree
+        may_stop = np.array([f.n_categories is not None for f in self._model.features])
+        nodes = np.flatnonzero(
+            (tree.feature < 0) | may_stop[tree.feature] | (tree.null_child == NO_CHILD)
+        )
+        places, labels = np.nonzero(tree.probabilities[nodes])
+        cells = (nodes[places], labels, tree.probabilities[nodes[places], labels])
+        for node, label, probability in zip(*(cell.tolist() for cell in cells), strict=True):
+            yield f"({node}, {label}, {self._dialect.number(probability)})"
 
 
-def _moves(model: TreeModel, dialect: Dialect) -> str:
-    tree = model.tree
-    inner = np.flatnonzero(tree.n_children)
-    spread = np.flatnonzero(tree.null_child[tree.parent[1:]] == EVERY_CHILD) + 1
-    shares = tree.weight[spread] / tree.weight[tree.parent[spread]]
-    return _values(
-        dialect,
-        np.append(inner, ~tree.parent[spread]).tolist(),
-        np.append(inner, spread).tolist(),
-        np.append(np.ones(len(inner)), shares).tolist(),
-    )
-
-
-def _ends(model: TreeModel, dialect: Dialect) -> str:
-    tree = model.tree
-    may_stop = np.array([feature.n_categories is not None for feature in model.features])
-    ends = np.flatnonzero(
-        (tree.n_children == 0) | may_stop[tree.feature] | (tree.null_child < EVERY_CHILD)
-    )
-    places, labels = np.nonzero(tree.probabilities[ends])
-    nodes = ends[places]
-    states = nodes + tree.node_count * (tree.n_children[nodes] > 0)
-    return _values(
-        dialect, states.tolist(), labels.tolist(), tree.probabilities[nodes, labels].tolist()
-    )
-
-
-def walking_query(
-    model: TreeModel, cases: Cases, dialect: Dialect, table: str, names: list[str]
-) -> str:
+def walking_query(model: TreeModel, dialect: Dialect, table: str, names: list[str]) -> str:
     """`names` are the prediction's, and then those of any probabilities."""
-    tree = model.tree
-    features, is_inner = (
-        [model.features[i] for i in tree.tested_features],
-        (tree.n_children > 0).tolist(),
-    )
-
-    def state(end: int) -> str:
-        return str(end + tree.node_count if end >= 0 and is_inner[end] else end)
-
+    walk, labels = _Walk(model, dialect), range(len(names) - 1)
+    features = list(walk.features.values())
     common = _QUERY.format(
         own=OWN,
         row=ROW,
         rows=ROWS,
         tie=TIE,
-        moves=_moves(model, dialect),
-        ends=_ends(model, dialect),
+        null_answer=_NULL_ANSWER,
+        moves=",\n".join(walk.moves()),
+        ends=",\n".join(walk.ends()),
         numbered=dialect.numbered_rows(table, features),
-        carried=", ".join([f"t.{ROW}", *(f"t.{quoted(feature.name)}" for feature in features)]),
-        first_state=cases.whole(state),
-        next_state=cases.step("m.node", state, str),
+        root=walk.place(0, typed=True),
+        names=", ".join(f"v{index}" for index in walk.features),
+        values=",\n    ".join(walk.value(*item) for item in walk.features.items()),
+        answers="\n    ".join(
+            f"WHEN {index} THEN "
+            + (f"CAST(v{index} > p.threshold AS INTEGER)" if f.kind is Kind.NUMBER else f"v{index}")
+            for index, f in walk.features.items()
+        ),
         probabilities="".join(
-            f",\n  sum(CASE WHEN label = {label} THEN probability ELSE 0.0 END) AS p{label}"
-            for label in range(len(names) - 1)
+            f",\n    sum(CASE WHEN label = {label} THEN probability ELSE 0.0 END) AS p{label}"
+            for label in labels
         ),
     )
-    labels = "".join(f" WHEN {i} THEN {dialect.label(c)}" for i, c in enumerate(model.classes))
-    outputs = [f"CASE s.label{labels} END", *(f"s.p{label}" for label in range(len(names) - 1))]
+    classes = "".join(f" WHEN {i} THEN {dialect.label(c)}" for i, c in enumerate(model.classes))
+    outputs = [f"CASE s.label{classes} END", *(f"s.p{label}" for label in labels)]
     named = ",\n  ".join(f"{value} AS {name}" for value, name in zip(outputs, names, strict=True))
     return common + dialect.with_scores(table, features, f"{OWN}scores", named)
