@@ -4,32 +4,36 @@ import contextlib
 import errno
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from entropyjit.errors import InputError
+from entropyjit.locations import Location, StrPath, location_of
 
-StrPath: TypeAlias = str | os.PathLike[str]
+# An upload to one of these appears whole or not at all.
+_OBJECT_STORES = ("s3", "gcs", "abfs")
 
 
-def check_destination(destination: StrPath) -> Path:
+def _hidden_name() -> str:
+    """The leading dot hides it from those who read the folder as one table."""
+    return f".{uuid.uuid4().hex}.partial"
+
+
+def _local_destination(destination: Location) -> Path:
     """The file that would be replaced, behind any link."""
-    path = Path(destination).expanduser().resolve()
+    path = Path(destination.path).resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(path.parent))
-    if Path(destination).exists() and not path.is_file():
+    if Path(destination.path).exists() and not path.is_file():
         raise OSError(errno.EINVAL, "Not a regular file; name a file to write", str(destination))
     return path
 
 
 @contextlib.contextmanager
-def replacing(destination: StrPath) -> Iterator[Path]:
-    """Yield a temporary path whose file becomes `destination` if the block succeeds."""
-    path = check_destination(destination)
-    # The leading dot hides it from those who read the folder as one table.
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+def _replacing_local(path: Path) -> Iterator[Path]:
+    temporary = path.with_name(_hidden_name())
     try:
         temporary.touch(exist_ok=False)
         if path.exists():
@@ -42,10 +46,31 @@ def replacing(destination: StrPath) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def refuse_overwriting(destination: StrPath, inputs: Iterable[StrPath]) -> None:
-    path = check_destination(destination)
-    for source in map(Path, inputs):
-        if path.exists() and source.exists() and path.samefile(source):
-            raise InputError(
-                f"The output {str(destination)!r} is also an input. Choose another name."
-            )
+@contextlib.contextmanager
+def _replacing_remote(destination: Location) -> Iterator[Path]:
+    from pyarrow import fs
+
+    system, path = destination.system, destination.path
+    first = path if system.type_name in _OBJECT_STORES else path.with_name(_hidden_name())
+    with tempfile.TemporaryDirectory(prefix="entropyjit-") as folder:
+        temporary = Path(folder, "output")
+        yield temporary
+        fs.copy_files(str(temporary), str(first), destination_filesystem=system)
+    if first != path:
+        system.move(str(first), str(path))
+
+
+def replacing(destination: StrPath) -> contextlib.AbstractContextManager[Path]:
+    """Yields a temporary path whose file becomes `destination` if the block succeeds."""
+    location = location_of(destination)
+    if location.system:
+        return _replacing_remote(location)
+    return _replacing_local(_local_destination(location))
+
+
+def refuse_overwriting(destination: StrPath, inputs: Iterable[StrPath | Location]) -> None:
+    location = location_of(destination)
+    if not location.system:
+        _local_destination(location)
+    if any(location.is_same_file(location_of(source)) for source in inputs):
+        raise InputError(f"The output {str(location)!r} is also an input. Choose another name.")

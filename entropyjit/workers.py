@@ -1,9 +1,10 @@
 """Threads for the length of one call, so that none is ever alive across a fork."""
 
+import collections
 import numbers
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
@@ -94,6 +95,18 @@ class Workers:
         for task in reversed(tasks):
             task.take_back()
         return [task.result() for task in tasks]
+
+    def in_order(
+        self, function: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        """The caller makes the next items meanwhile, and only a few are held at a time."""
+        waiting: collections.deque[Task[Result]] = collections.deque()
+        for item in items:
+            waiting.append(self.start(partial(function, item)))
+            while waiting and (waiting[0].done or len(waiting) > self.count):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)

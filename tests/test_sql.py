@@ -81,6 +81,23 @@ def test_numbers_of_every_magnitude_are_parsed_exactly(dialect):
     assert run_query(dialect, pa.table({"x": [0]}), query)["x"].to_pylist() == numbers
 
 
+@every_dialect
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("s")])
+def test_times_in_a_finer_unit_than_in_training(dialect, kind):
+    times = pa.array([0, 1] * 2, kind)
+    model, step = exact_tree().fit({"x": times}, [0, 1] * 2), times.cast("timestamp[ms]")[1].value
+    assert_equals_predict(
+        model, pa.table({"x": pa.array(np.arange(5) * step // 4, "timestamp[ms]")}), dialect
+    )
+
+
+def test_sqlite_takes_numbers_that_were_imported_as_text():
+    query = ej.export_sql(exact_tree().fit({"x": [2, 8, None]}, [0, 1, 0]), dialect="sqlite")
+    assert run_query("sqlite", pa.table({"x": ["2", "10", ""]}), query)[
+        "prediction"
+    ].to_pylist() == [0, 1, 0]
+
+
 def test_sqlite_takes_times_in_any_iso_spelling_or_as_counts():
     noon = dt.datetime(2027, 1, 2, 12, tzinfo=dt.UTC)
     model = ej.C45Classifier().fit(

@@ -101,10 +101,11 @@ def test_explanations_name_nulls_weights_and_new_values(tmp_path):
     stopped = "x has a value with no branch"
     assert ej.explain(heaviest, rows)["explanation"].to_pylist() == [
         "x = a",
-        "(x = a or null)",
+        "x is null (as if x = a)",
         stopped,
     ]
-    divided = "33.3%: (x = a or null) | 25%: (x = b or null) | 16.7%: (x = c or null) | 2 more"
+    divided = "33.3%: x is null (as if x = a) | 25%: x is null (as if x = b) | "
+    divided += "16.7%: x is null (as if x = c) | 2 more"
     assert ej.explain(spread, rows)["explanation"].to_pylist() == ["x = a", divided, stopped]
     pq.write_table(rows, tmp_path / "in.parquet")
     assert ej.explain(spread, tmp_path / "in.parquet").equals(ej.explain(spread, rows))
@@ -115,6 +116,22 @@ def test_explanations_name_nulls_weights_and_new_values(tmp_path):
         stopped,
     ]
     assert ej.explain(spread, rows[:0]).schema == ej.explain(spread, rows).schema
+
+
+def test_an_explanation_is_true_of_its_own_row():
+    model = exact_tree().fit({"x": [0.1] * 3 + [0.7] * 3, "y": [1, 2, None] * 2}, [*"aaabcc"])
+    rows = {"x": [0.4, 0.4, np.nextafter(0.4, 0)], "y": [2, None, None]}
+    reasons = ["x >= 0.4 and y > 1.5", "x >= 0.4 and y is null", "x < 0.4"]
+    assert ej.explain(model, rows)["explanation"].to_pylist() == reasons
+
+
+def test_a_column_of_nulls_has_one_bin():
+    model = ej.MDLPDiscretizer().fit(
+        TABLE.add_column(0, "z", pa.nulls(len(TABLE), "double")), "label"
+    )
+    assert ej.export_rules(model)["rule"][0].as_py() == "z is null"
+    assert "NaN" not in ej.export_html(model) + ej.export_graphviz(model)
+    assert ej.plot_bins(model).get_title("left") != "z"
 
 
 def test_many_batches_are_explained_like_one():

@@ -1,7 +1,7 @@
 """The commands that look at one column at a time."""
 
 import enum
-from pathlib import Path
+import os
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +10,7 @@ import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.cli.terminal import say, working
 from entropyjit.errors import InputError
+from entropyjit.locations import shown
 
 
 class Method(enum.StrEnum):
@@ -29,9 +30,9 @@ def discretize(
     context: typer.Context,
     data: options.Data,
     target: Annotated[str | None, typer.Option(help="The column that holds the class.")] = None,
-    output: Annotated[Path | None, options.output("Write the binned table to this file.")] = None,
-    save: Annotated[Path | None, typer.Option(help="Save the bins to this file.")] = None,
-    bins: Annotated[Path | None, typer.Option(help="Apply saved bins instead of fitting.")] = None,
+    output: Annotated[str | None, options.output("Write the binned table to this file.")] = None,
+    save: Annotated[str | None, typer.Option(help="Save the bins to this file.")] = None,
+    bins: Annotated[str | None, typer.Option(help="Apply saved bins instead of fitting.")] = None,
     method: Annotated[Method | None, typer.Option(show_default="fayyad-irani")] = None,
     max_bins: Annotated[int | None, typer.Option(help="The most bins per column.")] = None,
     min_bin_size: Annotated[
@@ -44,7 +45,10 @@ def discretize(
         Encode | None, typer.Option(help="How bins are written.", show_default="ordinal")
     ] = None,
     ignore: options.Ignore = None,
+    weight: options.Weight = None,
+    memory_limit: options.MemoryLimit = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",
@@ -58,17 +62,19 @@ def discretize(
     }
     if bins is None and target is None:
         raise InputError("Give --target to find bins, or --bins to apply saved ones.")
-    if bins is not None and (output is None or target or save or fitting):
+    if bins is not None and (output is None or target or save or weight or fitting):
         raise InputError("--bins applies saved bins: give -o, and no option that finds bins.")
-    if output and save and output.resolve() == save.resolve():
+    if output and save and os.path.realpath(output) == os.path.realpath(save):
         raise InputError("-o and --save name the same file. Give each its own.")
     encoded: Any = encode and encode.value
     model: Any = bins
     with working("Finding bins"):
         source = options.source_of(context, [output, save])
         if bins is None:
-            model = ej.MDLPDiscretizer(**fitting, encode=encoded or "ordinal", n_jobs=jobs)
-            model.fit(source, target)
+            model = ej.MDLPDiscretizer(
+                **fitting, encode=encoded or "ordinal", n_jobs=jobs, memory_limit=memory_limit
+            )
+            model.fit(source, target, weight)
     if save:
         model.save(save)
     if output:
@@ -76,7 +82,7 @@ def discretize(
             report = ej.transform_file(
                 model, source, output, encoded, n_jobs=jobs, progress=progress
             )
-        say(f"Wrote {output}: {report.n_rows:,} rows.")
+        say(f"Wrote {shown(output)}: {report.n_rows:,} rows.")
     if bins is None:
         typer.echo(ej.export_text(model), nl=False)
 

@@ -3,7 +3,6 @@
 import enum
 import json
 import time
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,6 +11,7 @@ import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.cli.terminal import say, working
 from entropyjit.errors import InputError
+from entropyjit.locations import shown
 
 
 class Algorithm(enum.StrEnum):
@@ -32,7 +32,7 @@ def train(
     context: typer.Context,
     data: options.Data,
     target: options.Target,
-    output: Annotated[Path, options.output("The model file to write.")],
+    output: Annotated[str, options.output("The model file to write.")],
     algorithm: Annotated[
         Algorithm, typer.Option(help="The general tree, C4.5 or ID3.")
     ] = Algorithm.TREE,
@@ -44,7 +44,10 @@ def train(
     cv: Annotated[
         int | None, typer.Option(min=2, help="Cross-validate in this many folds.")
     ] = None,
+    weight: options.Weight = None,
+    memory_limit: options.MemoryLimit = None,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",
@@ -53,15 +56,18 @@ def train(
     date_format: options.DateFormat = None,
 ) -> None:
     """Learn a tree from a table, and save it."""
+    if cv and (memory_limit or scheduler):
+        raise InputError("--cv needs the table in memory. Use evaluate on a held-out file instead.")
     started = time.perf_counter()
     with working("Training"):
-        from entropyjit.data.reading import load_table
+        from entropyjit.data.file_table import load_table
         from entropyjit.estimators.validation import fold_accuracies
+        from entropyjit.views.outline import show_leaves
         from entropyjit.views.reports import training_summary
 
         source = options.source_of(context, [output])
         estimator = getattr(ej, _ESTIMATORS[algorithm])
-        model = estimator(categorical=categorical or None, n_jobs=jobs)
+        model = estimator(categorical=categorical or None, n_jobs=jobs, memory_limit=memory_limit)
         for name in ("max_depth", "max_leaf_nodes", "min_samples_leaf"):
             if context.params[name] is None:
                 continue
@@ -69,25 +75,26 @@ def train(
                 raise InputError(f"--{name.replace('_', '-')} does not apply to {algorithm}.")
             model.set_params(**{name: context.params[name]})
         table = load_table(source, target, jobs) if cv else source
-        model.fit(table, target)
+        model.fit(table, target, weight)
         seconds = time.perf_counter() - started
-        accuracies = fold_accuracies(model, table, target, cv) if cv else []
+        accuracies = fold_accuracies(model, table, target, weight, cv) if cv else []
         model.save(output)
     typer.echo(training_summary(model.model_, seconds, accuracies), nl=False)
-    say(f"Wrote {output}: {model.get_n_leaves():,} leaves.")
+    say(f"Wrote {shown(output)}: {show_leaves(model.get_n_leaves())}.")
 
 
 def predict(
     context: typer.Context,
     model: options.Model,
     data: options.Data,
-    output: Annotated[Path, options.output("The Parquet or CSV file to write.")],
+    output: Annotated[str, options.output("The Parquet or CSV file to write.")],
     keep: Annotated[list[str] | None, typer.Option(help="A column to copy. Repeatable.")] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Write each class's probability.")] = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Write each row's conditions.")
     ] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",
@@ -110,7 +117,7 @@ def predict(
             progress=progress,
         )
     _report_new_values(report.new_values)
-    say(f"Wrote {output}: {report.n_rows:,} rows, in {time.perf_counter() - started:.1f} s.")
+    say(f"Wrote {shown(output)}: {report.n_rows:,} rows, in {time.perf_counter() - started:.1f} s.")
 
 
 def evaluate(
@@ -122,6 +129,7 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = "utf-8",

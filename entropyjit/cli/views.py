@@ -10,6 +10,7 @@ import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.errors import InputError
 from entropyjit.files import refuse_overwriting, replacing
+from entropyjit.locations import location_of, shown
 
 
 class Format(enum.StrEnum):
@@ -36,16 +37,25 @@ def _sql_option(*names: str, help: str, default: str | bool = False) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="SQL", show_default=default)
 
 
-def _rules(model: Any, output: Path | None) -> str | None:
+def _format_of(output: str) -> str:
+    from entropyjit.data.sources import format_suffix
+
+    suffix = format_suffix(Path(shown(output)))
+    if suffix in (".png", ".svg", ".pdf", ".jpg"):
+        raise InputError(f"Cannot write {suffix} files. Write .dot for Graphviz to draw, or .html.")
+    return _BY_SUFFIX.get(suffix, "text")
+
+
+def _rules(model: Any, output: str | None) -> str | None:
     """As text, unless the output's name asks for a table, which is then written."""
     from entropyjit.data.sources import is_csv
     from entropyjit.data.writing import table_writer
     from entropyjit.views.columns import show_table
 
     rules = ej.export_rules(model)
-    if output is None or _BY_SUFFIX.get(output.suffix.lower()) != Format.RULES:
+    if output is None or _format_of(output) != Format.RULES:
         return show_table(rules.select(["class", "rows", "support", "confidence", "lift", "rule"]))
-    rules = rules.drop_columns("conditions") if is_csv(output) else rules
+    rules = rules.drop_columns("conditions") if is_csv(location_of(output).path) else rules
     with table_writer(output, rules.schema, ()) as write:
         write(rules)
     return None
@@ -58,7 +68,7 @@ def show(
         Format | None, typer.Option(show_default="text, or as the output's name says")
     ] = None,
     max_depth: Annotated[int | None, typer.Option(help="Show only this many levels.")] = None,
-    output: Annotated[Path | None, options.output("A file to write instead of printing.")] = None,
+    output: Annotated[str | None, options.output("A file to write instead of printing.")] = None,
     table: Annotated[str | None, _sql_option(help="The table to score.", default="data")] = None,
     schema: Annotated[str | None, _sql_option(help="The table's schema.")] = None,
     dialect: Annotated[Dialect | None, _sql_option(help="The database.", default="duckdb")] = None,
@@ -71,9 +81,9 @@ def show(
     """Print a saved tree or saved bins as text, rules, SQL, a Graphviz drawing or a web page."""
     from entropyjit.model.file import read_model
 
-    chosen = format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "text")
+    chosen = format or _format_of(output or "")
     for name, formats in _APPLIES_TO.items():
-        if context.params[name] not in (None, False, ()) and chosen not in formats:
+        if str(context.params[name]) not in ("None", "False", "()") and chosen not in formats:
             raise InputError(f"--{name.replace('_', '-')} needs --format {' or '.join(formats)}.")
     if output:
         refuse_overwriting(output, [model])

@@ -15,7 +15,7 @@ from entropyjit.errors import InputError
 # Missing in a column of numbers, dates or booleans. In a text column they are text.
 _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
 _NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
-_TYPED_SHARE = 0.95
+TYPED_SHARE = 0.95
 _EARLIEST_YEAR = 100
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -174,7 +174,7 @@ class TextColumn:
         if n_padded == 0:
             return False
         same_width = len(pc.unique(pc.binary_length(filled).drop_null())) == 1
-        return same_width or n_padded > (1 - _TYPED_SHARE) * (len(filled) - filled.null_count)
+        return same_width or n_padded > (1 - TYPED_SHARE) * (len(filled) - filled.null_count)
 
     def _if_numbers(self, text: pa.ChunkedArray, codes_are_text: bool) -> pa.ChunkedArray | None:
         """Tried on the raw cells first, which saves cleaning those that are clean."""
@@ -208,11 +208,11 @@ class TextColumn:
         times = _attempt(self._times_of_day, filled) if _share(distinct, ":") == 1 else None
         if times is not None:
             return times
-        if _share(filled, _DATE) >= _TYPED_SHARE:
+        if _share(filled, _DATE) >= TYPED_SHARE:
             return self._as_dates(filled)
         if self.options.date_format and (dates := _attempt(self._dates, filled)) is not None:
             return dates
-        numeric = _share(filled, f"{_NUMBER}|{_DRESSED_NUMBER}") >= _TYPED_SHARE
+        numeric = _share(filled, f"{_NUMBER}|{_DRESSED_NUMBER}") >= TYPED_SHARE
         return self._as_numbers(filled) if numeric and not self._are_padded_codes(filled) else text
 
     def like(self, feature: Feature) -> pa.ChunkedArray:

@@ -8,7 +8,6 @@ import itertools
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,6 +16,7 @@ import pyarrow.csv as arrow_csv
 from entropyjit.data.sources import Source, compression_of, format_suffix
 from entropyjit.data.table import LAYOUT_REMEDY, pandas_index, refuse_repeats
 from entropyjit.errors import InputError
+from entropyjit.locations import Location
 
 _BLOCK_BYTES = 4 << 20
 _SAMPLED_LINES = 100
@@ -30,7 +30,7 @@ class CsvReader:
     holds_text = True
     n_rows: int | None = None
 
-    def __init__(self, path: Path, options: Source, threaded: bool) -> None:
+    def __init__(self, path: Location, options: Source, threaded: bool) -> None:
         self._path, self._options, self._threaded = path, options, threaded
         with self._explained():
             header = self._read_header()
@@ -49,12 +49,13 @@ class CsvReader:
 
     def least_bytes(self, names: Sequence[str]) -> int:
         """Estimated from the first lines. Every column is held while the file is read."""
-        size = self._path.stat().st_size
+        with self._path.open() as file:
+            size = file.size()
         n_rows = size * len(self._first_lengths) // max(sum(self._first_lengths), 1)
         return size + n_rows * (_OFFSET_BYTES * len(self.names) + _TYPED_BYTES * len(names))
 
     def _stream(self) -> pa.NativeFile:
-        return pa.input_stream(self._path, compression=compression_of(self._path))
+        return pa.input_stream(self._path.open(), compression=compression_of(self._path.path))
 
     def _read_header(self) -> list[str]:
         with io.TextIOWrapper(self._stream(), self._options.encoding, newline="") as text:
@@ -69,7 +70,7 @@ class CsvReader:
                     f"{str(self._path)!r} has no header. Check that the file is whole."
                 )
             given = self._options.separator or (
-                "\t" if format_suffix(self._path) == ".tsv" else None
+                "\t" if format_suffix(self._path.path) == ".tsv" else None
             )
             self._separator = given or ","
             if given is None:
@@ -126,6 +127,15 @@ class CsvReader:
                 f"{str(self._path)!r} has a quote that is never closed, before "
                 f"{cell.splitlines()[0]!r}. Close it or remove it."
             )
+
+    def pieces(self) -> list[tuple[int, None]]:
+        """A file can only be read from its start."""
+        return [(0, None)]
+
+    def read_piece(self, names: Sequence[str], verbatim: Sequence[str], piece: object) -> pa.Table:
+        return pa.concat_tables(
+            [self.schema.empty_table().select(names), *self.batches(names, verbatim, 0)]
+        )
 
     def read(self, names: Sequence[str]) -> pa.Table:
         rows = self.schema.empty_table()

@@ -16,7 +16,7 @@ from entropyjit.data.feature import is_binary, is_number, is_text
 from entropyjit.data.letter_case import case_twins
 from entropyjit.data.limits import MOST_CLASSES
 from entropyjit.data.table import Table
-from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, value_type
+from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, to_floats, value_type
 from entropyjit.errors import InputError, TooLargeError, listed
 from entropyjit.kernels.arrays import Floats, Ints
 
@@ -47,6 +47,30 @@ class Labels:
         return Labels(self.target, self.classes, self.codes[rows], weights, None)
 
 
+def target_name(table: Table, y: Any) -> str | None:
+    return table.names[table.index(y, "the target")] if isinstance(y, str) else None
+
+
+def _described(target: str | None) -> str:
+    return "y" if target is None else f"The target {target!r}"
+
+
+def checked_length(values: Any, name: str, n_rows: int) -> Any:
+    if len(values) != n_rows:
+        raise InputError(f"X has {n_rows} rows but {name} has {len(values)}. They must be as many.")
+    return values
+
+
+def as_labels(y: Any) -> Column:
+    """From labels that are held apart from the table."""
+    is_arrow = hasattr(y, "__arrow_c_stream__") or isinstance(y, pa.Array)
+    if not is_arrow and not isinstance(y, list | tuple) and not hasattr(y, "dtype"):
+        y = np.asarray(y)
+    if len(getattr(y, "shape", "1")) != 1:
+        raise InputError(f"y should be a 1d array of labels, but has shape {y.shape}.")
+    return inferred(to_column(y, "y"))
+
+
 def label_column(table: Table, y: Any) -> Column:
     if y is None:
         raise InputError(
@@ -54,17 +78,20 @@ def label_column(table: Table, y: Any) -> Column:
         )
     if isinstance(y, str):
         return inferred(table.fetch(table.index(y, "the target")), categorical=True)
-    is_arrow = hasattr(y, "__arrow_c_stream__") or isinstance(y, pa.Array)
-    if not is_arrow and not isinstance(y, list | tuple) and not hasattr(y, "dtype"):
-        y = np.asarray(y)
-    if len(getattr(y, "shape", "1")) != 1:
-        raise InputError(f"y should be a 1d array of labels, but has shape {y.shape}.")
-    column = inferred(to_column(y, "y"))
-    if len(column) != table.n_rows:
+    return checked_length(as_labels(y), "y", table.n_rows)
+
+
+def split_off_weights(table: Table, sample_weight: Any) -> tuple[Table, Any]:
+    """A column that holds the weights is no feature."""
+    if not isinstance(sample_weight, str):
+        return table, sample_weight
+    index = table.index(sample_weight, "the weights")
+    column = inferred(table.fetch(index))
+    if not is_number(value_type(column)):
         raise InputError(
-            f"X has {table.n_rows} rows but y has {len(column)}. They must be as many."
+            f"The weights {sample_weight!r} must be numbers, not {value_type(column)}."
         )
-    return column
+    return table.without(index), to_floats(column)
 
 
 def _have_decimal_commas(text: pa.Array) -> bool:
@@ -72,7 +99,20 @@ def _have_decimal_commas(text: pa.Array) -> bool:
     return bool(numbers and pc.any(pc.match_substring(text, ",")).as_py())
 
 
-def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
+def too_many_classes(target: str | None) -> TooLargeError:
+    return TooLargeError(
+        f"{_described(target)} has too many values: the limit is {MOST_CLASSES:,} classes. "
+        "If it is continuous, cut it into ranges first."
+    )
+
+
+def as_classes(values: pa.Array) -> pa.Array:
+    return values.cast(pa.string()) if is_text(values.type) else values
+
+
+def classes_and_codes(table: Table, y: Any) -> tuple[pa.Array, Ints]:
+    column, target = label_column(table, y), target_name(table, y)
+    name = _described(target)
     kind = value_type(column)
     if not (is_number(kind) or is_text(kind) or is_binary(kind) or pa.types.is_primitive(kind)):
         raise InputError(f"Unknown label type: {name} is of type {kind}. Use text or integers.")
@@ -88,11 +128,8 @@ def _classes_and_codes(column: Column, name: str) -> tuple[pa.Array, Ints]:
     if is_text(kind) and len(classes) > _FEW_CLASSES and _have_decimal_commas(classes):
         raise InputError(f"{name} is continuous, with decimal commas. Cut it into ranges first.")
     if len(classes) > MOST_CLASSES:
-        raise TooLargeError(
-            f"{name} has {len(classes):,} values, and the limit is {MOST_CLASSES:,} classes. "
-            "If it is continuous, cut it into ranges first."
-        )
-    return classes.cast(pa.string()) if is_text(classes.type) else classes, codes
+        raise too_many_classes(target)
+    return as_classes(classes), codes
 
 
 def _checked_weights(weights: Any, name: str, length: int) -> Floats:
@@ -128,43 +165,49 @@ def _class_factors(class_weight: Any, classes: pa.Array, totals: Floats) -> Floa
     return _checked_weights(factors, "class_weight", len(names))
 
 
-def _weights(classes: pa.Array, codes: Ints, sample_weight: Any, class_weight: Any) -> Floats:
-    """Zero for rows without a class. The others average at least 1, the scale of a leaf's size."""
-    weights = _checked_weights(
+def row_weights(codes: Ints, sample_weight: Any) -> Floats:
+    """Zero for rows without a class."""
+    given = _checked_weights(
         1.0 if sample_weight is None else sample_weight, "sample_weight", len(codes)
     )
-    weights = np.where(codes == MISSING_CODE, 0.0, weights)
-    if weights.any():
-        if weights.sum() < np.count_nonzero(weights):
-            weights = weights / weights.sum() * np.count_nonzero(weights)
-        if class_weight is not None:
-            totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:].astype(np.float64)
-            factors = _class_factors(class_weight, classes, totals)
-            if factors @ totals > 0:
-                factors = factors / min(1.0, float(factors @ totals / totals[factors > 0].sum()))
-            weights *= factors[codes]
-    if not weights.any():
+    return np.where(codes == MISSING_CODE, 0.0, given)
+
+
+def weight_factors(classes: pa.Array, totals: Floats, n_weighted: int, class_weight: Any) -> Floats:
+    """By class. With them the positive weights average at least 1, the scale of a leaf's size."""
+    factors = np.ones(len(classes))
+    if totals.any() and class_weight is not None:
+        factors = _class_factors(class_weight, classes, totals)
+    if not factors @ totals > 0:
         raise InputError("Every weight is zero. At least one labelled row needs a positive weight.")
-    return weights
+    mean_factor = float(factors @ totals / totals[factors > 0].sum())
+    return factors / min(1.0, mean_factor) / min(1.0, float(totals.sum()) / n_weighted)
 
 
-def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> Labels:
-    target = table.names[table.index(y, "the target")] if isinstance(y, str) else None
-    name = "y" if target is None else f"The target {target!r}"
-    classes, codes = _classes_and_codes(label_column(table, y), name)
-    if table.from_csv and target is not None and (twins := case_twins(classes)):
+def check_labels(
+    classes: pa.Array, target: str | None, from_csv: bool, n_unlabelled: int, n_rows: int
+) -> None:
+    name = _described(target)
+    if from_csv and target is not None and (twins := case_twins(classes)):
         raise InputError(
             f"{name} holds {listed(twins)}, which differ only in case. Spell them alike."
         )
-    n_unlabelled = np.count_nonzero(codes == MISSING_CODE)
-    if n_unlabelled == len(codes):
+    if n_unlabelled == n_rows:
         raise InputError(f"{name} is null or NaN in every row. Fit on rows that have a class.")
     if n_unlabelled:
         warnings.warn(f"Left out {n_unlabelled:,} row(s) whose label is missing.", stacklevel=2)
+
+
+def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> Labels:
+    target, (classes, codes) = target_name(table, y), classes_and_codes(table, y)
+    n_unlabelled = int(np.count_nonzero(codes == MISSING_CODE))
+    check_labels(classes, target, table.from_csv, n_unlabelled, len(codes))
     if sample_weight is None and class_weight is None and not n_unlabelled:
         return Labels(target, classes, codes, None, None)
 
-    weights = _weights(classes, codes, sample_weight, class_weight)
+    weights = row_weights(codes, sample_weight)
+    totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:].astype(np.float64)
+    weights *= weight_factors(classes, totals, int(np.count_nonzero(weights)), class_weight)[codes]
     kept = None if weights.all() else weights > 0
     if kept is not None:
         present, codes = np.unique(codes[kept], return_inverse=True)

@@ -10,16 +10,20 @@ MOST_CLASSES = 10_000
 # The least that growing a tree takes beside the table.
 _BYTES_PER_CELL = 4
 _BYTES_PER_ROW = 40
+_REMEDY = "Set memory_limit (--memory-limit), such as '1GB', to work through it in parts."
 
 
 def check_size(
-    n_rows: int, n_columns: int, unread_bytes: int = 0, grows_tree: bool = False
+    n_rows: int,
+    n_columns: int,
+    unread_bytes: int = 0,
+    grows_tree: bool = False,
+    name: str = "this table",
 ) -> None:
     """`unread_bytes` is what the table will take once it is read."""
     if n_rows > MOST_ROWS:
-        raise TooLargeError(f"A fit takes at most {MOST_ROWS:,} rows. Fit on a sample.")
+        raise TooLargeError(f"A fit takes at most {MOST_ROWS:,} rows in memory. {_REMEDY}")
     if n_columns > MOST_COLUMNS:
         raise TooLargeError(f"A fit takes at most {MOST_COLUMNS:,} columns. Leave some out.")
     working = n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * n_columns * grows_tree)
-    remedy = "Fit on a sample, or leave columns out with ignore (--ignore)."
-    require_memory(unread_bytes + working, "Fitting this table", remedy)
+    require_memory(unread_bytes + working, f"Fitting {name}", _REMEDY)

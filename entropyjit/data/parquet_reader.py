@@ -2,16 +2,19 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyarrow import fs
 
 from entropyjit.data.feature import is_text
 from entropyjit.data.table import pandas_index
 from entropyjit.errors import InputError
+from entropyjit.locations import Location
 
 _BUFFER_BYTES = 1 << 16
+_REMOTE_BUFFER_BYTES = 1 << 22
+_LEAST_PIECE_ROWS = 100_000
 _CELLS_PER_READ = 10_000_000
 _LEAST_ROWS_PER_READ = 1000
 
@@ -19,9 +22,9 @@ _LEAST_ROWS_PER_READ = 1000
 class ParquetReader:
     holds_text = False
 
-    def __init__(self, path: Path, threaded: bool) -> None:
+    def __init__(self, path: Location, threaded: bool) -> None:
         self._path, self._threaded = path, threaded
-        with self._explained(), pq.ParquetFile(path) as file:
+        with self._explained(), path.open() as stream, pq.ParquetFile(stream) as file:
             self._metadata = file.metadata
         # Spark's timestamps are microseconds, and its years 1 and 9999 overflow nanoseconds.
         self._int96_unit = "ns" if b"ARROW:schema" in (self._metadata.metadata or {}) else "us"
@@ -69,12 +72,13 @@ class ParquetReader:
         # Arrow cannot read the delta encodings in that way.
         delta = {c.path_in_schema for c in self._chunks(text) if "DELTA" in "".join(c.encodings)}
         return pq.ParquetFile(
-            self._path,
+            str(self._path.path),
+            filesystem=self._path.system or fs.LocalFileSystem(),
             metadata=self._metadata,
             read_dictionary=[name for name in text if name not in delta],
             coerce_int96_timestamp_unit=self._int96_unit,
             pre_buffer=False,
-            buffer_size=_BUFFER_BYTES,
+            buffer_size=_REMOTE_BUFFER_BYTES if self._path.system else _BUFFER_BYTES,
             page_checksum_verification=True,
         )
 
@@ -87,6 +91,21 @@ class ParquetReader:
             return pa.Table.from_batches(
                 file.iter_batches(size, columns=names, use_threads=self._threaded)
             )
+
+    def pieces(self) -> list[tuple[int, list[int]]]:
+        """Runs of row groups that are worth a task, each with its first row."""
+        pieces: list[tuple[int, list[int]]] = []
+        start = 0
+        for group in range(self._metadata.num_row_groups):
+            if not pieces or start - pieces[-1][0] >= _LEAST_PIECE_ROWS:
+                pieces.append((start, []))
+            pieces[-1][1].append(group)
+            start += self._metadata.row_group(group).num_rows
+        return pieces
+
+    def read_piece(self, names: Sequence[str], verbatim: Sequence[str], piece: object) -> pa.Table:
+        with self._explained(), self._open(names, verbatim) as file:
+            return file.read_row_groups(piece, names, use_threads=self._threaded)
 
     def batches(
         self, names: Sequence[str], verbatim: Sequence[str], size: int

@@ -1,44 +1,36 @@
-"""Read the files of a source as one table, or as a stream of tables."""
+"""Read each file of a source, whole or in batches."""
 
-import bisect
-import itertools
-import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
 from entropyjit.data.cells import TextColumn
 from entropyjit.data.csv_reader import CsvReader
-from entropyjit.data.limits import check_size
+from entropyjit.data.listing import DataFile, list_files
 from entropyjit.data.parquet_reader import ParquetReader
-from entropyjit.data.sources import DataFile, Source, as_source, is_csv, list_files
-from entropyjit.data.table import Table, as_table
-from entropyjit.errors import InputError
+from entropyjit.data.sources import Source, is_csv
+from entropyjit.data.table import Table
 from entropyjit.workers import thread_count
-
-
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike | Source)
 
 
 class OpenFile:
     """One file, with its partition keys as further columns of text."""
 
     def __init__(self, file: DataFile, options: Source, threaded: bool) -> None:
-        self.path, self._options = file.path, options
+        self.path, self._options, self._given = file.location, options, (file, options)
         self._reader: CsvReader | ParquetReader
-        if is_csv(file.path):
-            self._reader = CsvReader(file.path, options, threaded)
+        if is_csv(self.path.path):
+            self._reader = CsvReader(self.path, options, threaded)
             self._options = self._reader.options
         else:
-            self._reader = ParquetReader(file.path, threaded)
+            self._reader = ParquetReader(self.path, threaded)
         self.pandas_metadata = self._reader.schema.pandas_metadata
         self._keys = {k: v for k, v in file.partition.items() if k not in self._reader.names}
         self.n_rows = self._reader.n_rows
         self.schema = pa.schema([*self._reader.schema, *((k, pa.string()) for k in self._keys)])
-        self._text = set(self.schema.names if self._reader.holds_text else self._keys)
         header = self.as_table(self.schema.empty_table(), self.place, frozenset())
         found = (header.find(name) for name in options.ignore)
         ignored = {header.names[index] for index in found if index is not None}
@@ -50,7 +42,7 @@ class OpenFile:
         names = rows.column_names
 
         def fetch(index: int) -> pa.ChunkedArray | TextColumn:
-            if names[index] not in self._text:
+            if not self._reader.holds_text and names[index] not in self._keys:
                 return rows.column(index)
             return TextColumn(names[index], rows.column(index), self._options, locate)
 
@@ -84,6 +76,15 @@ class OpenFile:
             yield Batch(self, self._with_keys(rows, names), start)
             start += len(rows)
 
+    def loaders(self, names: Sequence[str], verbatim: Sequence[str]) -> list[Callable[[], "Batch"]]:
+        """For each piece, a small function that reads it in any process."""
+        file, options = self._given
+        file = replace(file, location=file.location.absolute())
+        return [
+            partial(_read_piece, file, options, (names, verbatim), piece)
+            for piece in self._reader.pieces()
+        ]
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -91,71 +92,24 @@ class Batch:
     rows: pa.Table
     start: int
 
-    def as_table(self) -> Table:
-        return self.file.as_table(
-            self.rows, lambda row: self.file.place(self.start + row), frozenset()
-        )
+    def as_table(self, rows: pa.Table | None = None, hidden: frozenset[str] = frozenset()) -> Table:
+        """`rows` are these, with other columns."""
+        own = self.rows if rows is None else rows
+        return self.file.as_table(own, lambda row: self.file.place(self.start + row), hidden)
+
+
+def _read_piece(
+    file: DataFile,
+    options: Source,
+    columns: tuple[Sequence[str], Sequence[str]],
+    piece: tuple[int, Any],
+) -> Batch:
+    opened, (names, verbatim) = OpenFile(file, options, threaded=False), columns
+    rows = opened._reader.read_piece(opened._stored(names), verbatim, piece[1])
+    return Batch(opened, opened._with_keys(rows, names), piece[0])
 
 
 def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:
     """Arrow reads on its own pool of threads, unless `n_jobs` asks for one."""
     threaded = thread_count(n_jobs) > 1
     return [OpenFile(file, source, threaded) for file in list_files(source)]
-
-
-def _untyped_if_empty(part: pa.Table) -> pa.Table:
-    """Writers give a column of nulls any type, which must not clash with its type elsewhere."""
-    columns = [pa.nulls(len(c)) if c.null_count == len(c) else c for c in part.columns]
-    return pa.table(columns, names=part.column_names)
-
-
-def _concatenate(parts: list[pa.Table], source: Source) -> pa.Table:
-    if len(parts) == 1:
-        return parts[0]
-    typed = [_untyped_if_empty(part) for part in parts]
-    try:
-        rows = pa.concat_tables(typed, promote_options="permissive")
-    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-        raise InputError(
-            f"The files of {source.path!r} disagree on a column's type ({error}). "
-            "Write them with one schema, or leave the column out with ignore (--ignore)."
-        ) from error
-    for index, field in enumerate(parts[0].schema):
-        if pa.types.is_null(rows.field(index).type):
-            rows = rows.set_column(index, field, pa.nulls(len(rows), field.type))
-    return rows
-
-
-def _read_source(source: Source, target: str | None, n_jobs: int | None) -> Table:
-    files = open_files(source, n_jobs)
-    first = files[0]
-    for name in source.ignore:
-        first.header.index(name, "to ignore")
-    hidden = first.header.hidden
-    target = (
-        None if target is None else first.header.names[first.header.index(target, "the target")]
-    )
-    names = [name for name in first.header.names if name not in hidden or name == target]
-    n_rows = sum(file.n_rows or 0 for file in files)
-    check_size(n_rows, len(names) - 1, sum(file.least_bytes(names) for file in files))
-    parts = []
-    for file in files:
-        role = f"it is in {str(first.path)!r} but not in {str(file.path)!r}"
-        own = [file.header.names[file.header.index(name, role)] for name in names]
-        for name in set(file.header.names) - set(own) - file.header.hidden:
-            first.header.index(name, f"it is in {str(file.path)!r} but not in {str(first.path)!r}")
-        parts.append(file.read(own).rename_columns(names))
-    starts = [0, *itertools.accumulate(map(len, parts))]
-
-    def locate(row: int) -> str:
-        part = bisect.bisect_right(starts, row) - 1
-        return files[part].place(row - starts[part])
-
-    return first.as_table(_concatenate(parts, source), locate, hidden)
-
-
-def load_table(data: Any, y: Any, n_jobs: int | None) -> Table:
-    """Any input as a table in memory. A column that `y` names is looked for before any is read."""
-    if not is_path(data):
-        return as_table(data)
-    return _read_source(as_source(data), y if isinstance(y, str) else None, n_jobs)

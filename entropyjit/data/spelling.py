@@ -38,6 +38,16 @@ def _tidied(threshold: float) -> float:
     return rounded if abs(rounded - threshold) <= math.ulp(threshold) else threshold
 
 
+def is_shown_above(feature: Feature, threshold: int | float) -> bool:
+    """Whether tidying gives a value on the upper side, such as 0.4 for 0.39999999999999997."""
+    is_plain = (
+        feature.categories is None
+        and not time_scale(feature.type)
+        and feature.type not in _NARROW_FLOATS
+    )
+    return is_plain and isinstance(threshold, float) and _tidied(threshold) > threshold
+
+
 def show_threshold(feature: Feature, threshold: int | float, tidy: bool = True) -> str:
     """Where the column's type has no such value, the last one on the lower side."""
     if feature.categories is not None:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from entropyjit.cluster import is_dask
 from entropyjit.data.cells import TextColumn
 from entropyjit.data.values import Column, to_column
 from entropyjit.errors import InputError, listed, no_such_column
@@ -134,6 +135,8 @@ def as_table(data: Any) -> Table:
         return data
     if hasattr(data, "tocsr"):
         raise InputError("Sparse input is not supported. Convert it with X.toarray().")
+    if is_dask(data):
+        raise InputError("This takes no Dask collection. Call compute() on it first.")
     if isinstance(data, pa.Table):
         return _from_arrow(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):

@@ -18,7 +18,7 @@ from entropyjit.data.feature import (
     is_text,
     time_scale,
 )
-from entropyjit.data.labels import Labels, read_labels
+from entropyjit.data.labels import Labels, read_labels, split_off_weights
 from entropyjit.data.letter_case import case_twins
 from entropyjit.data.limits import check_size
 from entropyjit.data.table import Table
@@ -85,24 +85,27 @@ class TrainingSet:
     columns: list[TrainingColumn]
     labels: Labels
     named: bool
+    share: float = 1.0  # of the whole table's rows, where these are a part of it
 
     def take(self, rows: Ints) -> "TrainingSet":
         columns = [column.take(rows) for column in self.columns]
-        return TrainingSet(columns, self.labels.take(rows), self.named)
+        return TrainingSet(columns, self.labels.take(rows), self.named, self.share)
 
 
-def _numeric_column(name: str, column: Column) -> TrainingColumn:
-    arrow_type = value_type(column)
-    if (pa.types.is_integer(arrow_type) or time_scale(arrow_type)) and arrow_type.bit_width == 64:
-        integers, missing = to_integers(column)
-        if is_wide(integers):
-            known = slice(None) if missing is None else ~missing
-            codes = np.full(len(integers), MISSING_CODE, np.int32)
-            distinct, codes[known] = np.unique(integers[known], return_inverse=True)
-            return TrainingColumn(
-                Feature(name, Kind.NUMBER, arrow_type, wide=True), codes, distinct
-            )
-    return TrainingColumn(Feature(name, Kind.NUMBER, arrow_type), column)
+def numeric_column(feature: Feature, column: Column) -> TrainingColumn:
+    if not feature.wide:
+        return TrainingColumn(feature, column)
+    integers, missing = to_integers(column)
+    known = slice(None) if missing is None else ~missing
+    codes = np.full(len(integers), MISSING_CODE, np.int32)
+    distinct, codes[known] = np.unique(integers[known], return_inverse=True)
+    return TrainingColumn(feature, codes, distinct)
+
+
+def _numeric_feature(name: str, column: Column) -> Feature:
+    kind = value_type(column)
+    may_be_wide = bool(pa.types.is_integer(kind) or time_scale(kind)) and kind.bit_width == 64
+    return Feature(name, Kind.NUMBER, kind, wide=may_be_wide and is_wide(to_integers(column)[0]))
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -116,7 +119,9 @@ def _category_column(name: str, column: Column, ordered: bool = False) -> Traini
     return TrainingColumn(Feature(name, kind, categories.type, categories), codes)
 
 
-def _if_few_values(name: str, column: Column, most: int) -> TrainingColumn | None:
+def if_few_values(name: str, column: Column, most: int) -> TrainingColumn | None:
+    if most == 0:
+        return None
     for rows in (_FIRST_LOOK_ROWS, len(column)):
         typed = _category_column(name, column[:rows])
         if (typed.n_codes or 0) > most:
@@ -135,8 +140,8 @@ def _training_column(
             f"leave it out with source(path, ignore=[{name!r}]) (--ignore)."
         )
     if _holds_numbers(column) and not categorical:
-        few = _if_few_values(name, column, few_values) if few_values else None
-        return few or _numeric_column(name, column)
+        few = if_few_values(name, column, few_values)
+        return few or numeric_column(_numeric_feature(name, column), column)
     ordered = getattr(getattr(column, "type", None), "ordered", False)
     return _category_column(name, column, ordered and not categorical)
 
@@ -178,7 +183,7 @@ def _feature_indices(table: Table, y: Any) -> list[int]:
     return features
 
 
-def _warn_of_case_twins(feature: Feature) -> None:
+def warn_of_case_twins(feature: Feature) -> None:
     if feature.categories is not None and (twins := case_twins(feature.categories)):
         warnings.warn(
             f"Column {feature.name!r} holds {listed(twins)}, which differ only in case or "
@@ -187,36 +192,45 @@ def _warn_of_case_twins(feature: Feature) -> None:
         )
 
 
-def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
-    features = _feature_indices(table, y)
-    check_size(table.n_rows, len(features), grows_tree=not reading.only_numbers)
-    categorical = () if reading.categorical is None else reading.categorical
-    declared = _chosen_indices(table, features, categorical, "categorical")
-    chosen = (
-        None if reading.only is None else _chosen_indices(table, features, reading.only, "columns")
-    )
-    if chosen is not None and not chosen <= set(features):
-        raise InputError("columns names the target or an ignored column. Name only features.")
-    labels = read_labels(table, y, reading.sample_weight, reading.class_weight)
+class ColumnReader:
+    """Decides which of a table's columns are features, and how each is read."""
 
-    def read(index: int) -> TrainingColumn:
-        name = table.names[index]
-        if chosen is not None and index not in chosen:
+    def __init__(self, table: Table, y: Any, reading: Reading) -> None:
+        self._table, self._reading = table, reading
+        self.features = _feature_indices(table, y)
+        categorical = () if reading.categorical is None else reading.categorical
+        self._declared = _chosen_indices(table, self.features, categorical, "categorical")
+        self._chosen = None
+        if reading.only is not None:
+            self._chosen = _chosen_indices(table, self.features, reading.only, "columns")
+            if not self._chosen <= set(self.features):
+                raise InputError(
+                    "columns names the target or an ignored column. Name only features."
+                )
+
+    def read(self, index: int, kept: Ints | None) -> TrainingColumn:
+        table, name, is_declared = self._table, self._table.names[index], index in self._declared
+        if self._chosen is not None and index not in self._chosen:
             # Codes such as 001 must stay text in every file that the model will transform.
             cells = as_read(table.fetch(index), categorical=True) if table.from_csv else None
             return _passed(name, as_text=cells is not None and is_text(value_type(cells)))
-        column = inferred(table.fetch(index), index in declared)
-        if chosen is not None and not _holds_numbers(column):
+        column = inferred(table.fetch(index), is_declared)
+        if self._chosen is not None and not _holds_numbers(column):
             raise InputError(
                 f"Column {name!r} holds {value_type(column)}; only numbers can be cut."
             )
-        if reading.only_numbers and not _holds_numbers(column):
+        if self._reading.only_numbers and not _holds_numbers(column):
             return _passed(name, as_text=is_text(value_type(column)))
-        if labels.kept is not None:
-            column = keep_rows(column, labels.kept)
-        return _training_column(name, column, index in declared, reading.few_values)
+        column = column if kept is None else keep_rows(column, kept)
+        return _training_column(name, column, is_declared, self._reading.few_values)
 
-    columns = workers.map(read, features)
+
+def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
+    table, sample_weight = split_off_weights(table, reading.sample_weight)
+    reader = ColumnReader(table, y, reading)
+    check_size(table.n_rows, len(reader.features), grows_tree=not reading.only_numbers)
+    labels = read_labels(table, y, sample_weight, reading.class_weight)
+    columns = workers.map(lambda index: reader.read(index, labels.kept), reader.features)
     for column in columns if table.from_csv else ():
-        _warn_of_case_twins(column.feature)
+        warn_of_case_twins(column.feature)
     return TrainingSet(columns, labels, table.named)

@@ -3,7 +3,7 @@
 import base64
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,8 @@ from entropyjit.data.feature import is_quantity, is_text
 from entropyjit.data.sources import compression_of, format_suffix, is_csv
 from entropyjit.data.values import decoded
 from entropyjit.errors import InputError
-from entropyjit.files import StrPath, replacing
+from entropyjit.files import replacing
+from entropyjit.locations import StrPath, location_of
 
 Write = Callable[[pa.Table], None]
 
@@ -48,7 +49,7 @@ def _as_inert_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 @contextlib.contextmanager
-def _csv_writer(temporary: Path, destination: Path, schema: pa.Schema) -> Iterator[Write]:
+def _csv_writer(temporary: Path, destination: PurePath, schema: pa.Schema) -> Iterator[Write]:
     names = _as_inert_text(pa.chunked_array([schema.names])).to_pylist()
     for field in schema:
         kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
@@ -99,10 +100,10 @@ def table_writer(destination: StrPath, schema: pa.Schema, coded: Sequence[str]) 
 
     The `coded` columns have few values, and may be handed over as dictionary arrays.
     """
-    path = Path(destination)
+    path = location_of(destination).path
     if format_suffix(path) in _OTHER_FORMATS:
         raise InputError(f"Cannot write {path.suffix} files. End the name in .parquet or .csv.")
-    with replacing(path) as temporary:
+    with replacing(destination) as temporary:
         writer = (
             _csv_writer(temporary, path, schema)
             if is_csv(path)

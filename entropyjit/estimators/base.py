@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -9,25 +11,43 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import column_or_1d
 
-from entropyjit.data.reading import load_table
+from entropyjit.cluster import is_dask
+from entropyjit.data.file_table import load_table
 from entropyjit.data.training import Reading, TrainingSet, read_training_set
 from entropyjit.estimators.parameters import to_json
-from entropyjit.files import StrPath
+from entropyjit.locations import StrPath
 from entropyjit.model.base import Model
 from entropyjit.model.file import SavedModel, write_model
+from entropyjit.scaling.budget import USUAL_LIMIT, limit_bytes
+from entropyjit.scaling.inputs import Input, has_scheduler, open_input
 from entropyjit.workers import Workers
 
 Fitted = TypeVar("Fitted", bound=Model)
-Learner = Callable[[TrainingSet, Workers], Fitted]
+
+
+@dataclass(frozen=True)
+class Plan(Generic[Fitted]):
+    """How to read a table, and how to learn from it: held whole, or in parts."""
+
+    reading: Reading
+    settings: Any
+    learn: Callable[[TrainingSet, Any, Workers], Fitted]
+    learn_in_parts: Callable[[Input, Reading, Any], Fitted]
+
+
+def flattened(y: Any, warn: bool) -> Any:
+    """Labels may come as a table of one column."""
+    return column_or_1d(y, warn=warn) if not is_dask(y) and len(getattr(y, "shape", ())) == 2 else y
 
 
 class Estimator(BaseEstimator, ABC, Generic[Fitted]):
-    """`X` is an Arrow table or stream, a data frame, a 2-D array, a path or a `source`."""
+    """`X` is an Arrow table or stream, any data frame, a 2-D array, a path or a `source`."""
 
     n_jobs: int | None
+    memory_limit: str | int | None
 
     @abstractmethod
-    def _plan(self, sample_weight: Any) -> tuple[Reading, Learner[Fitted]]:
+    def _plan(self, sample_weight: Any) -> Plan[Fitted]:
         """Also checks the parameters, before any data is read."""
 
     def __sklearn_tags__(self) -> Any:
@@ -36,13 +56,22 @@ class Estimator(BaseEstimator, ABC, Generic[Fitted]):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """`y` holds the labels, or names the column of `X` that does."""
-        reading, learn = self._plan(sample_weight)
-        if len(getattr(y, "shape", ())) == 2:
-            y = column_or_1d(y, warn=True)
+        """`y` and `sample_weight` hold a value per row, or name the column of `X` that does."""
+        plan, y = self._plan(sample_weight), flattened(y, warn=True)
+        if self._works_in_parts(X):
+            with self._in_parts(X, y, sample_weight) as source:
+                return self._adopt(plan.learn_in_parts(source, plan.reading, plan.settings))
         table = load_table(X, y, self.n_jobs)
         with Workers(self.n_jobs, table.n_rows * len(table.names)) as workers:
-            return self._adopt(learn(read_training_set(table, y, reading, workers), workers))
+            data = read_training_set(table, y, plan.reading, workers)
+            return self._adopt(plan.learn(data, plan.settings, workers))
+
+    def _works_in_parts(self, X: Any) -> bool:
+        return self.memory_limit is not None or has_scheduler(X)
+
+    def _in_parts(self, X: Any, y: Any, sample_weight: Any) -> AbstractContextManager[Input]:
+        n_bytes = limit_bytes(USUAL_LIMIT if self.memory_limit is None else self.memory_limit)
+        return open_input(X, y, sample_weight, n_bytes, self.n_jobs)
 
     def _adopt(self, model: Fitted) -> Self:
         self.model_ = model

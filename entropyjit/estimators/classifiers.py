@@ -33,6 +33,7 @@ class C45Classifier(TreeClassifier):
         class_weight: A factor for each class's rows, or "balanced".
         categorical: Names or positions of columns that hold categories although they are numbers.
         n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is refused.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class C45Classifier(TreeClassifier):
         class_weight: Mapping[Any, float] | str | None = None,
         categorical: Any = None,
         n_jobs: int | None = None,
+        memory_limit: str | int | None = None,
     ) -> None:
         self.confidence = confidence
         self.min_samples_leaf = min_samples_leaf
@@ -55,6 +57,7 @@ class C45Classifier(TreeClassifier):
         self.class_weight = class_weight
         self.categorical = categorical
         self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
 
     def _settings(self) -> Settings:
         if not isinstance(self.confidence, numbers.Real) or not 0 < self.confidence < 1:
@@ -75,6 +78,7 @@ class C45Classifier(TreeClassifier):
             pessimism=pessimistic(float(self.confidence)) if prune else None,
             raise_subtrees=choice("subtree_raising", self.subtree_raising, (True, False)),
             relocate=True,
+            exact="C4.5",
         )
 
 
@@ -88,6 +92,7 @@ class ID3Classifier(TreeClassifier):
         class_weight: A factor for each class's rows, or "balanced".
         categorical: Names or positions of columns that hold categories although they are numbers.
         n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is refused.
     """
 
     def __init__(
@@ -97,11 +102,13 @@ class ID3Classifier(TreeClassifier):
         class_weight: Mapping[Any, float] | str | None = None,
         categorical: Any = None,
         n_jobs: int | None = None,
+        memory_limit: str | int | None = None,
     ) -> None:
         self.max_depth = max_depth
         self.class_weight = class_weight
         self.categorical = categorical
         self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
 
     def _settings(self) -> Settings:
         rules = Rules(
@@ -111,7 +118,7 @@ class ID3Classifier(TreeClassifier):
             min_leaf=2 * WEIGHT_TOLERANCE,  # any weight that is not taken for zero
             max_depth=limit("max_depth", self.max_depth, 0),
         )
-        return Settings(rules, all_categories=True)
+        return Settings(rules, all_categories=True, exact="ID3")
 
 
 class EntropyTreeClassifier(TreeClassifier):
@@ -133,6 +140,8 @@ class EntropyTreeClassifier(TreeClassifier):
         class_weight: A factor for each class's rows, or "balanced".
         categorical: Names or positions of columns that hold categories although they are numbers.
         n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is worked through in parts, and the
+            tests above the nodes that fit are chosen on samples.
         random_state: Seeds the folds of `pruning="auto"`.
     """
 
@@ -149,6 +158,7 @@ class EntropyTreeClassifier(TreeClassifier):
         class_weight: Mapping[Any, float] | str | None = None,
         categorical: Any = None,
         n_jobs: int | None = None,
+        memory_limit: str | int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.criterion = criterion
@@ -161,6 +171,7 @@ class EntropyTreeClassifier(TreeClassifier):
         self.class_weight = class_weight
         self.categorical = categorical
         self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
         self.random_state = random_state
 
     def _settings(self) -> Settings:

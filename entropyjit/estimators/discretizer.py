@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from entropyjit.data.feature import Kind
-from entropyjit.data.reading import load_table
+from entropyjit.cluster import is_dask
+from entropyjit.data.file_table import load_table
 from entropyjit.data.training import Reading
 from entropyjit.errors import InputError
-from entropyjit.estimators.base import Estimator, Learner
+from entropyjit.estimators.base import Estimator, Plan
 from entropyjit.estimators.parameters import choice, limit
 from entropyjit.learn.binning import BinSettings, learn_bins
 from entropyjit.model.bins import BinsModel, checked_encoding
-from entropyjit.scoring.transforming import to_array, to_table
+from entropyjit.scaling.bins import learn_bins_in_parts
+from entropyjit.scoring.frames import lazy_bins
+from entropyjit.scoring.transforming import to_array, to_pandas, to_table
 
 
 class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsModel]):
@@ -31,6 +33,7 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
             others pass through.
         encode: "ordinal" numbers the bins from 0; "interval" labels them, such as "(1.5, 4]".
         n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is cut a column at a time.
 
     Attributes:
         cut_points_: Each cut column's sorted cuts, by its name.
@@ -45,6 +48,7 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
         columns: Any = None,
         encode: Literal["ordinal", "interval"] = "ordinal",
         n_jobs: int | None = None,
+        memory_limit: str | int | None = None,
     ) -> None:
         self.method = method
         self.max_bins = max_bins
@@ -52,8 +56,9 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
         self.columns = columns
         self.encode = encode
         self.n_jobs = n_jobs
+        self.memory_limit = memory_limit
 
-    def _plan(self, sample_weight: Any) -> tuple[Reading, Learner[BinsModel]]:
+    def _plan(self, sample_weight: Any) -> Plan[BinsModel]:
         checked_encoding(self.encode)
         if not isinstance(self.min_bin_size, numbers.Real) or not self.min_bin_size >= 0:
             raise InputError(f"min_bin_size must be 0 or more, not {self.min_bin_size!r}.")
@@ -63,7 +68,7 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
             min_size=float(self.min_bin_size),
         )
         reading = Reading(sample_weight, only_numbers=True, only=self.columns)
-        return reading, lambda data, workers: learn_bins(data, settings, workers)
+        return Plan(reading, settings, learn_bins, learn_bins_in_parts)
 
     @property
     def cut_points_(self) -> dict[str, NDArray[Any]]:
@@ -74,7 +79,9 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
         return to_table(self._fitted(), self.encode, load_table(X, None, self.n_jobs), self.n_jobs)
 
     def transform(self, X: Any) -> Any:
-        """The features as an array, or as the kind of data frame that `set_output` chose."""
+        """The features as an array, the kind of frame that `set_output` chose, or a Dask frame."""
+        if is_dask(X):
+            return lazy_bins(self._fitted(), self.encode, X)
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
         if output == "default":
@@ -82,18 +89,14 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
                 self._fitted(), self.encode, load_table(X, None, self.n_jobs), self.n_jobs
             )
         # Made here, because by way of one array every column would lose its type.
+        if output == "pandas" and hasattr(X, "iloc"):
+            return to_pandas(self._fitted(), self.encode, X, self.n_jobs)
         table = self.transform_table(X)
         if output == "polars":
             import polars
 
             return polars.from_arrow(table)
-        if not hasattr(X, "iloc"):
-            return table.to_pandas()
-        passed = [
-            f.name for f in self.model_.features if f.kind is Kind.PASSED and f.name in X.columns
-        ]
-        frame = table.drop_columns(passed).to_pandas().reindex(range(len(X))).set_axis(X.index)
-        return frame.assign(**{name: X[name].array for name in passed})[table.column_names]
+        return table.to_pandas()
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Reads a file or stream once."""

@@ -6,7 +6,7 @@ from entropyjit.errors import ModelFileError
 from entropyjit.estimators.classifiers import C45Classifier, EntropyTreeClassifier, ID3Classifier
 from entropyjit.estimators.discretizer import MDLPDiscretizer
 from entropyjit.estimators.parameters import from_json
-from entropyjit.files import StrPath
+from entropyjit.locations import StrPath, shown
 from entropyjit.model.file import read_model
 
 _ESTIMATORS: dict[str, Any] = {
@@ -23,7 +23,7 @@ def load(path: StrPath) -> Any:
         estimator = _ESTIMATORS[saved.estimator](**parameters)
     except (KeyError, TypeError, ValueError) as error:
         raise ModelFileError(
-            f"{str(path)!r} holds an estimator that this release does not know ({error}). "
+            f"{shown(path)!r} holds an estimator that this release does not know ({error}). "
             "Upgrade entropyjit."
         ) from error
     return estimator._adopt(saved.model)

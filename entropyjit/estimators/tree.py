@@ -2,24 +2,27 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils.validation import column_or_1d
 
-from entropyjit.data.encoding import labels_like
-from entropyjit.data.reading import load_table
+from entropyjit.cluster import is_dask
+from entropyjit.data.file_table import load_table
 from entropyjit.data.training import Reading
 from entropyjit.errors import InputError
-from entropyjit.estimators.base import Estimator, Learner
-from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.estimators.base import Estimator, Plan, flattened
+from entropyjit.kernels.arrays import Floats
 from entropyjit.learn.binning import FEW_VALUES
 from entropyjit.learn.tree import Settings, learn_tree
 from entropyjit.model.tree import Tree, TreeModel
+from entropyjit.scaling.inputs import Portion
+from entropyjit.scaling.tree import learn_tree_in_parts
+from entropyjit.scoring.evaluation import weigh_hits
+from entropyjit.scoring.frames import lazy_scores
 from entropyjit.scoring.predictor import predictor_of
-from entropyjit.scoring.tables import score_input
+from entropyjit.scoring.tables import OUTPUTS, score_input
 
 
 class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
@@ -29,11 +32,11 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
     @abstractmethod
     def _settings(self) -> Settings: ...
 
-    def _plan(self, sample_weight: Any) -> tuple[Reading, Learner[TreeModel]]:
+    def _plan(self, sample_weight: Any) -> Plan[TreeModel]:
         settings = self._settings()
         few_values = FEW_VALUES if settings.all_categories else 0
         reading = Reading(sample_weight, self.class_weight, self.categorical, few_values)
-        return reading, lambda data, workers: learn_tree(data, settings, workers)
+        return Plan(reading, settings, learn_tree, learn_tree_in_parts)
 
     @property
     def tree_(self) -> Tree:
@@ -49,33 +52,40 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
     def get_n_leaves(self) -> int:
         return self.tree_.n_leaves
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's most probable class."""
+    def _scored(self, X: Any, output: str) -> Any:
+        if is_dask(X):
+            return lazy_scores(self._fitted(), output, X)
         predictor = predictor_of(self._fitted())
-        return score_input(
-            predictor, X, lambda s: self.classes_.take(predictor.labels(s)), self.n_jobs
-        )
+        return score_input(predictor, X, partial(OUTPUTS[output], predictor), self.n_jobs)
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Each row's probabilities, in the order of `classes_`."""
-        predictor = predictor_of(self._fitted())
-        return score_input(predictor, X, predictor.probabilities, self.n_jobs)
+    def predict(self, X: Any) -> Any:
+        """Each row's most probable class, as an array, or for a Dask frame a lazy series."""
+        return self._scored(X, "prediction")
 
-    def apply(self, X: Any) -> Ints:
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's probabilities, in the order of `classes_`: an array, or a lazy Dask frame."""
+        return self._scored(X, "probabilities")
+
+    def apply(self, X: Any) -> Any:
         """The node at which each row ends; where nulls divide it, that of its heaviest part."""
-        return score_input(predictor_of(self._fitted()), X, lambda s: s.nodes, self.n_jobs)
+        return self._scored(X, "leaf")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label. `y` is as in `fit`."""
-        if len(getattr(y, "shape", ())) == 2:
-            y = column_or_1d(y)
-        model, table = self._fitted(), load_table(X, y, self.n_jobs)
-        predictor = predictor_of(model)
-        truth, labelled = labels_like(table, y, model.classes)
-        correct = score_input(predictor, table, predictor.labels, self.n_jobs) == truth
-        weights = labelled if sample_weight is None else labelled * np.asarray(sample_weight)
-        if not weights.any():
+        """The accuracy on the rows that have a label. `y` and `sample_weight` are as in `fit`."""
+        model, y = self._fitted(), flattened(y, warn=False)
+        if self._works_in_parts(X):
+
+            def weigh(portion: Portion) -> tuple[float, float]:
+                return weigh_hits(model, portion.table, portion.y, portion.weights, 1)
+
+            with self._in_parts(X, y, sample_weight) as source:
+                right, total = np.sum([(0, 0), *source.portions.results(weigh)], axis=0)
+        else:
+            right, total = weigh_hits(
+                model, load_table(X, y, self.n_jobs), y, sample_weight, self.n_jobs
+            )
+        if not total:
             raise InputError(
                 "No row has both a label and some weight, so there is nothing to score."
             )
-        return float(np.average(correct, weights=weights))
+        return float(right / total)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from entropyjit.data.encoding import labels_like
+from entropyjit.data.labels import split_off_weights
 from entropyjit.data.table import Table
 from entropyjit.errors import InputError
 from entropyjit.estimators.tree import TreeClassifier
@@ -17,16 +18,22 @@ from entropyjit.learn.tuning import stratified_folds
 _SEED = 1
 
 
-def fold_accuracies(fitted: TreeClassifier, table: Table, target: str, n_folds: int) -> list[float]:
+def fold_accuracies(
+    fitted: TreeClassifier, table: Table, target: str, weight: str | None, n_folds: int
+) -> list[float]:
     """Of copies of a classifier that was fitted on the table, on stratified folds."""
+    table, given = split_off_weights(table, weight)
     codes, labelled = labels_like(table, target, fitted.model_.classes)
-    rows = np.flatnonzero(labelled)
+    weights = labelled * (1.0 if given is None else given)
+    rows = np.flatnonzero(weights)
     if len(rows) < n_folds:
         raise InputError(f"{len(rows)} labelled rows cannot make {n_folds} folds. Ask for fewer.")
     table, accuracies = replace(table, fetch=functools.cache(table.fetch)), []
     for fold in stratified_folds(codes[rows], n_folds, _SEED):
         held = np.zeros(table.n_rows)
-        held[rows[fold]] = 1
+        held[rows[fold]] = weights[rows[fold]]
         with warnings.catch_warnings(action="ignore"):  # The first fit has given them.
-            accuracies.append(clone(fitted).fit(table, target, 1 - held).score(table, target, held))
+            accuracies.append(
+                clone(fitted).fit(table, target, weights - held).score(table, target, held)
+            )
     return accuracies

@@ -12,7 +12,7 @@ from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.jit import kernel
 
-# `variance` is that of the difference between these errors and the root's.
+# `variance` is that of the difference between these errors and a single leaf's.
 VERDICT = record_type(errors=np.float64, variance=np.float64)
 
 
@@ -20,6 +20,7 @@ class HeldRows(NamedTuple):
     ends: Ints  # the node at which each row ends
     labels: Ints
     weights: Floats
+    usual_label: int  # what a single leaf predicts
 
 
 @kernel
@@ -59,7 +60,7 @@ def judge_rows(parents: Ints, node_labels: Ints, rows: HeldRows, verdicts: Recor
     """
     for row in range(len(rows.ends)):
         node, label, weight = rows.ends[row], rows.labels[row], rows.weights[row]
-        root_is_wrong = label != node_labels[0]
+        root_is_wrong = label != rows.usual_label
         while node >= 0:
             is_wrong = label != node_labels[node]
             for kind in range(1 + (node == rows.ends[row])):

@@ -126,19 +126,19 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
 def _many_valued(data: TrainingSet) -> list[bool]:
     many = [
         column.feature.multiway
-        and _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0)
+        and _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0) * data.share
         <= WEIGHT_TOLERANCE
         for column in data.columns
     ]
     return [False] * len(many) if all(many) else many
 
 
-def _is_identifier(column: TrainingColumn, weights: Floats) -> bool:
+def _is_identifier(column: TrainingColumn, weights: Floats, share: float) -> bool:
     """Names, ticket numbers and the like: a value has under two rows on average."""
     n_values = column.n_codes or 0
     if not column.feature.multiway or n_values <= _FEW_CATEGORIES:
         return False
-    return bool(2 * n_values > weights.sum(where=column.values != MISSING_CODE))
+    return bool(2 * n_values * share > weights.sum(where=column.values != MISSING_CODE))
 
 
 def prepare(data: TrainingSet, workers: Workers) -> Prepared:
@@ -173,7 +173,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
             feature,
             data.columns[feature].feature.multiway,
             many_valued[feature],
-            _is_identifier(data.columns[feature], weights),
+            _is_identifier(data.columns[feature], weights, data.share),
         )
         for feature in order
     ]

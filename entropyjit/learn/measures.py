@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from entropyjit.data.file_table import load_table
 from entropyjit.data.labels import read_labels
-from entropyjit.data.reading import load_table
 from entropyjit.data.table import Table
 from entropyjit.data.training import Reading, TrainingColumn, TrainingSet, read_training_set
 from entropyjit.data.values import to_column

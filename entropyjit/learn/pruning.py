@@ -22,13 +22,12 @@ def priced(price: float) -> Estimate:
     return Estimate(1.0, 0.0, price)
 
 
-def collapse(draft: Draft) -> None:
-    pruning.collapse(draft.nodes, np.empty(len(draft.nodes)))
-
-
-def prune_pessimistically(draft: Draft, estimate: Estimate) -> None:
+def simplify(draft: Draft, collapse: bool, pessimism: Estimate | None) -> None:
     errors = np.empty(len(draft.nodes))
-    pruning.prune_pessimistically(draft.nodes, estimate, errors)
+    if collapse:
+        pruning.collapse(draft.nodes, errors)
+    if pessimism is not None:
+        pruning.prune_pessimistically(draft.nodes, pessimism, errors)
 
 
 def make_leaves(draft: Draft, chosen: NDArray[np.bool_]) -> None:

@@ -1,18 +1,17 @@
 """The one way from a training set to a tree; the classifiers only choose its settings."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from entropyjit.data.training import TrainingSet
-from entropyjit.kernels.arrays import Floats, Ints, Records
+from entropyjit.kernels.arrays import Floats, Records
 from entropyjit.kernels.pruning import Estimate
 from entropyjit.kernels.state import NO_CHILD, Rules
 from entropyjit.learn import pruning, tuning
 from entropyjit.learn.binning import as_categories
 from entropyjit.learn.columns import prepare
-from entropyjit.learn.draft import Draft, compact, to_tree
+from entropyjit.learn.draft import Draft, compact, to_paths, to_tree
 from entropyjit.learn.growth import Grower
 from entropyjit.learn.raising import prune_and_raise
 from entropyjit.learn.thresholds import Placing, name_tests
@@ -34,6 +33,7 @@ class Settings:
     max_leaves: int | None = None
     smoothing: float = 0.0
     all_categories: bool = False  # ID3: numbers are binned first, and null is a value like any
+    exact: str | None = None  # the algorithm whose very tree is promised
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,8 @@ def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
     grower = Grower(prepared.columns, settings.rules, prepared.shape, workers)
     draft, code_values = grower.grow(prepared.store, data.labels), prepared.code_values
     del prepared, grower  # Pruning takes their memory.
-    if settings.collapse:
-        pruning.collapse(draft)
-    if settings.pessimism is not None and not settings.raise_subtrees:
-        pruning.prune_pessimistically(draft, settings.pessimism)
+    prunes_now = not settings.raise_subtrees and settings.tuning_seed is None
+    pruning.simplify(draft, settings.collapse, settings.pessimism if prunes_now else None)
     return _Grown(data, compact(draft), code_values)
 
 
@@ -63,58 +61,62 @@ def _named(grown: _Grown, relocate: bool, raising: Estimate | None, workers: Wor
     return compact(prune_and_raise(grown.draft, tested, data.labels, raising, workers))
 
 
-def _model(data: TrainingSet, tree: Tree, curve: Records | None = None) -> TreeModel:
-    features = tuple(column.feature for column in data.columns)
-    return TreeModel(features, data.labels.classes, data.labels.target, data.named, tree, curve)
+def grow_draft(data: TrainingSet, settings: Settings, workers: Workers) -> Draft:
+    """With the pruning that needs no held-out rows."""
+    grown = _grow(data, replace(settings, tuning_seed=None), workers)
+    return _named(
+        grown, settings.relocate, settings.pessimism if settings.raise_subtrees else None, workers
+    )
 
 
-def _try_fold(
-    data: TrainingSet, settings: Settings, prices: Floats, held: Ints, workers: Workers
-) -> tuning.Outcome:
-    others = np.delete(np.arange(len(data.labels.codes)), held)
-    grown = _grow(data.take(others), settings, workers)
-    steps = tuning.last_steps(grown.draft, prices)
-    draft = _named(grown, False, None, workers)
-    return tuning.held_out_outcome(draft, steps, len(prices), data.take(held))
+def try_fold(
+    data: TrainingSet, settings: Settings, fold: tuning.Fold, workers: Workers
+) -> tuple[tuning.Outcome, tuning.Outcome]:
+    """How a tree of the other rows does on them, and on those held out."""
+    grown = _grow(
+        data.take(np.delete(np.arange(len(data.labels.codes)), fold.held)), settings, workers
+    )
+    steps = tuning.last_steps(grown.draft, fold.prices)
+    return tuning.fold_outcomes(_named(grown, False, None, workers), steps, fold, data)
 
 
 def _try_folds(
-    data: TrainingSet, settings: Settings, prices: Floats, folds: list[Ints], workers: Workers
+    data: TrainingSet, settings: Settings, folds: list[tuning.Fold], workers: Workers
 ) -> list[tuning.Outcome]:
-    attempt = partial(_try_fold, data, settings, prices)
     n_cells = len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
     if len(folds) > 1 and n_cells <= _MOST_CELLS_PER_THREAD:
-        return workers.map(lambda held: attempt(held, workers.alone()), folds)
-    return [attempt(held, workers) for held in folds]
+        return workers.map(lambda fold: try_fold(data, settings, fold, workers.alone())[1], folds)
+    return [try_fold(data, settings, fold, workers)[1] for fold in folds]
 
 
-def _grow_tuned(
-    data: TrainingSet, settings: Settings, seed: int, workers: Workers
-) -> tuple[Draft, Records]:
-    settings = replace(settings, pessimism=None)
-    prices = tuning.price_ladder(data.labels.total_weight)
-    outcomes = _try_folds(data, settings, prices, tuning.folds_of(data, seed), workers)
-    grown, step = _grow(data, settings, workers), tuning.choose_step(outcomes)
+def grow_at_price(
+    data: TrainingSet, settings: Settings, prices: Floats, step: int, workers: Workers
+) -> tuple[Draft, tuning.Outcome]:
+    """Also returns how every other price would have done on these rows."""
+    grown = _grow(data, settings, workers)
     steps = tuning.last_steps(grown.draft, prices)
-    training = tuning.training_outcome(grown.draft, steps, len(prices))
+    training = tuning.training_outcome(to_paths(grown.draft), grown.draft.nodes, steps, len(prices))
     # Raising needs the subtrees that fall just short of the price, but not those far below it.
     raises = not settings.rules.fractional and step < len(prices) - 1
     first_kept = np.searchsorted(prices, prices[step] / 2) if raises else step
     pruning.make_leaves(grown.draft, steps < first_kept)
     grown = replace(grown, draft=compact(grown.draft))
-    draft = _named(grown, False, pruning.priced(prices[step]) if raises else None, workers)
+    return _named(grown, False, pruning.priced(prices[step]) if raises else None, workers), training
+
+
+def _grow_tuned(
+    data: TrainingSet, settings: Settings, seed: int, workers: Workers
+) -> tuple[Draft, Records]:
+    prices = tuning.price_ladder(data.labels.total_weight)
+    folds = [tuning.Fold(held, prices) for held in tuning.folds_of(data, seed)]
+    outcomes = _try_folds(data, settings, folds, workers)
+    step = tuning.choose_step(outcomes)
+    draft, training = grow_at_price(data, settings, prices, step, workers)
     return draft, tuning.curve_of(prices, training, outcomes, step)
 
 
-def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeModel:
-    if settings.all_categories:
-        data = as_categories(data, workers)
-    if settings.tuning_seed is not None and len(data.labels.codes) >= tuning.LEAST_ROWS:
-        draft, curve = _grow_tuned(data, settings, settings.tuning_seed, workers)
-    else:
-        raising = settings.pessimism if settings.raise_subtrees else None
-        grown, curve = _grow(data, settings, workers), None
-        draft = _named(grown, settings.relocate, raising, workers)
+def finished_tree(draft: Draft, settings: Settings) -> Tree:
+    """From a compact draft."""
     if (
         settings.max_leaves
         and np.count_nonzero(draft.nodes["n_children"] == 0) > settings.max_leaves
@@ -123,4 +125,17 @@ def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeM
         draft = compact(draft)
     if settings.all_categories:
         draft.nodes["null_child"][~draft.nodes["nulls_seen"]] = NO_CHILD
-    return _model(data, to_tree(draft, settings.smoothing), curve)
+    return to_tree(draft, settings.smoothing)
+
+
+def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeModel:
+    if settings.all_categories:
+        data = as_categories(data, workers)
+    if settings.tuning_seed is not None and len(data.labels.codes) >= tuning.LEAST_ROWS:
+        draft, curve = _grow_tuned(data, settings, settings.tuning_seed, workers)
+    else:
+        draft, curve = grow_draft(data, settings, workers), None
+    features, labels = tuple(column.feature for column in data.columns), data.labels
+    return TreeModel(
+        features, labels.classes, labels.target, data.named, finished_tree(draft, settings), curve
+    )

@@ -43,6 +43,13 @@ class Outcome:
     weight: float
 
 
+@dataclass(frozen=True)
+class Fold:
+    held: Ints
+    prices: Floats
+    usual_label: int | None = None  # of a single leaf, where the tree is only a part of one
+
+
 def price_ladder(total_weight: float) -> Floats:
     n_steps = math.ceil(math.log(total_weight / _LOWEST_PRICE, _PRICE_STEP))
     return np.append(0.0, _LOWEST_PRICE * _PRICE_STEP ** np.arange(n_steps + 1))
@@ -98,22 +105,27 @@ def _leaves(tree: Tree, steps: Ints, n_prices: int) -> Floats:
     return _along_prices(tree, steps, n_prices, np.ones(tree.node_count), np.zeros(tree.node_count))
 
 
-def training_outcome(draft: Draft, steps: Ints, n_prices: int) -> Outcome:
-    tree, as_leaf = to_paths(draft), draft.nodes["errors"]
-    errors = _along_prices(tree, steps, n_prices, as_leaf, np.zeros(tree.node_count))
+def training_outcome(tree: Tree, nodes: Records, steps: Ints, n_prices: int) -> Outcome:
+    errors = _along_prices(tree, steps, n_prices, nodes["errors"], np.zeros(tree.node_count))
     return Outcome(_leaves(tree, steps, n_prices), errors, np.zeros(n_prices), tree.weight[0])
 
 
-def held_out_outcome(draft: Draft, steps: Ints, n_prices: int, held: TrainingSet) -> Outcome:
+def fold_outcomes(
+    draft: Draft, steps: Ints, fold: Fold, data: TrainingSet
+) -> tuple[Outcome, Outcome]:
+    """On the rows that the draft was grown on, and on the fold's."""
+    held, n_prices = data.take(fold.held), len(fold.prices)
     tree, labels = to_paths(draft), held.labels
     weights = np.ones(len(labels.codes)) if labels.weights is None else labels.weights
-    rows = pricing.HeldRows(_ends(tree, held), labels.codes, weights)
+    usual_label = int(draft.nodes["label"][0]) if fold.usual_label is None else fold.usual_label
+    rows = pricing.HeldRows(_ends(tree, held), labels.codes, weights, usual_label)
     verdicts = np.zeros((2, tree.node_count), pricing.VERDICT)
     pricing.judge_rows(tree.parent, draft.nodes["label"].copy(), rows, verdicts)
     errors, variance = (
         _along_prices(tree, steps, n_prices, *verdicts[name]) for name in ("errors", "variance")
     )
-    return Outcome(_leaves(tree, steps, n_prices), errors, variance, labels.total_weight)
+    training = training_outcome(tree, draft.nodes, steps, n_prices)
+    return training, Outcome(training.leaves, errors, variance, labels.total_weight)
 
 
 def choose_step(folds: list[Outcome]) -> int:

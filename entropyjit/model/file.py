@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,9 @@ from numpy.typing import NDArray
 
 from entropyjit.data.feature import Feature, Kind
 from entropyjit.errors import ModelFileError
-from entropyjit.files import StrPath, replacing
+from entropyjit.files import replacing
 from entropyjit.kernels.arrays import Records
+from entropyjit.locations import StrPath, location_of
 from entropyjit.model.base import Model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.checks import check_model
@@ -121,16 +121,17 @@ def _rebuild(arrays: Arrays, description: dict[str, Any]) -> SavedModel:
 
 
 def read_model(path: StrPath) -> SavedModel:
-    with Path(path).expanduser().open("rb") as file:
+    location = location_of(path)
+    with location.open() as file:
         content = file.read(len(MAGIC))
         if content != MAGIC:
-            raise ModelFileError(f"{str(path)!r} {NOT_A_MODEL}")
+            raise ModelFileError(f"{str(location)!r} {NOT_A_MODEL}")
         content += file.read()
     try:
         return _rebuild(*unseal(content))
     except ModelFileError as error:
-        raise ModelFileError(f"{str(path)!r} {error}") from None
+        raise ModelFileError(f"{str(location)!r} {error}") from None
     except _DAMAGE as error:
         raise ModelFileError(
-            f"{str(path)!r} is cut short, damaged or altered ({error}). Copy or save it again."
+            f"{str(location)!r} is cut short, damaged or altered ({error}). Copy or save it again."
         ) from error

@@ -3,24 +3,31 @@
 from collections.abc import Iterable
 
 from entropyjit.data.feature import Feature
-from entropyjit.data.spelling import show_text, show_threshold, show_value
+from entropyjit.data.spelling import is_shown_above, show_text, show_threshold, show_value
 from entropyjit.model.conditions import Bound, Condition, bin_bounds, conditions_of
 from entropyjit.model.tree import TreeModel
 
 EVERY_ROW = "every row"
 
 
+def _show_bound(feature: Feature, bound: int | float) -> tuple[str, bool]:
+    """Also returns whether the value shown lies on the upper side."""
+    return show_threshold(feature, bound, not feature.walls), feature.walls or is_shown_above(
+        feature, bound
+    )
+
+
 def _show_range(feature: Feature, above: Bound, at_most: Bound) -> str:
-    name = show_text(feature.name)
-    before, after, beyond = ("<=", "<", ">=") if feature.walls else ("<", "<=", ">")
-    if at_most is None:
-        return (
-            f"{name} is not null"
-            if above is None
-            else f"{name} {beyond} {show_threshold(feature, above)}"
+    text = show_text(feature.name)
+    if above is not None:
+        low, passes = _show_bound(feature, above)
+        text = (
+            f"{text} >{'=' * passes} {low}" if at_most is None else f"{low} <{'=' * passes} {text}"
         )
-    lower = "" if above is None else f"{show_threshold(feature, above)} {before} "
-    return f"{lower}{name} {after} {show_threshold(feature, at_most)}"
+    if at_most is not None:
+        high, fails = _show_bound(feature, at_most)
+        return f"{text} {'<' if fails else '<='} {high}"
+    return f"{text} is not null" if above is None else text
 
 
 class Rulebook:
@@ -76,29 +83,41 @@ class Rulebook:
         name = show_text(feature.name)
         return f"{name} = {values[0]}" if len(values) == 1 else f"{name} in {{{', '.join(values)}}}"
 
-    def show(
-        self, condition: Condition, any_nulls: bool = False, most_values: int | None = None
-    ) -> str:
-        """Nulls are mentioned where training met them, or with `any_nulls` wherever they pass."""
+    def show(self, condition: Condition, most_values: int | None = None) -> str:
+        """Nulls are mentioned where training met them."""
         if condition.codes == ():
             return f"{show_text(condition.feature.name)} is null"
-        if most_values is not None:
-            test = self._show_test(condition, most_values)
-        elif (test := self._tests.get(condition, "")) == "":
-            test = self._tests[condition] = self._show_test(condition)
-        takes_nulls = condition.null_share > 0 and (any_nulls or condition.nulls_seen)
-        return f"{test} or null" if takes_nulls else test
-
-    def show_clause(self, condition: Condition, any_nulls: bool = False) -> str:
-        """To stand beside others."""
-        text = self.show(condition, any_nulls)
-        is_choice = text.endswith(" or null") or (
-            condition.feature.categories is None and len(condition.codes or ()) > 1
+        test = (
+            self._test(condition)
+            if most_values is None
+            else self._show_test(condition, most_values)
         )
-        return f"({text})" if is_choice else text
+        return f"{test} or null" if condition.null_share > 0 and condition.nulls_seen else test
+
+    def _test(self, condition: Condition) -> str:
+        if condition not in self._tests:
+            self._tests[condition] = self._show_test(condition)
+        return self._tests[condition]
+
+    def show_clause(self, condition: Condition) -> str:
+        """To stand beside others."""
+        text = self.show(condition)
+        has_bins = condition.feature.categories is None and len(condition.codes or ()) > 1
+        return f"({text})" if has_bins or text.endswith(" or null") else text
+
+    def show_reason(self, condition: Condition, is_null: bool) -> str:
+        """Why one row passed."""
+        if not is_null:
+            return self._test(condition)
+        null = f"{show_text(condition.feature.name)} is null"
+        return (
+            null
+            if condition.nulls_seen or condition.codes == ()
+            else f"{null} (as if {self._test(condition)})"
+        )
 
     def show_branch(self, node: int, most_values: int | None = None) -> str:
-        return self.show(self.branch(node), most_values=most_values) if node else EVERY_ROW
+        return self.show(self.branch(node), most_values) if node else EVERY_ROW
 
-    def show_rule(self, node: int, any_nulls: bool = False) -> str:
-        return " and ".join(self.show_clause(c, any_nulls) for c in self.rule(node)) or EVERY_ROW
+    def show_rule(self, node: int) -> str:
+        return " and ".join(map(self.show_clause, self.rule(node))) or EVERY_ROW

@@ -30,9 +30,9 @@ class Scores:
     nodes: Ints
     blended_rows: Ints
     blends: Floats
-    # If traced: where the parts of the blended rows ended, and which rows have a tested null.
+    # If traced: where the parts of the blended rows ended, and for each row a bit per tested null.
     parts: Records
-    has_nulls: NDArray[np.bool_] | None = None
+    nulls: NDArray[np.uint8] | None = None
     # Per column, the rows whose category the model has never seen.
     new_values: Counter[str] = field(default_factory=Counter)
 

@@ -1,4 +1,4 @@
-"""Compare a tree's predictions with the labels of files, in one streamed pass."""
+"""Compare a tree's predictions with the labels."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from entropyjit.data.encoding import label_feature, label_positions
+from entropyjit.data.encoding import label_feature, label_positions, labels_like
+from entropyjit.data.labels import split_off_weights
 from entropyjit.data.sources import Source
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.errors import InputError
-from entropyjit.files import StrPath
 from entropyjit.kernels.arrays import Ints
+from entropyjit.locations import StrPath
 from entropyjit.model.base import fitted_model
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.predictor import predictor_of
 from entropyjit.scoring.runs import Progress, Run
 from entropyjit.scoring.streams import Pass
+from entropyjit.scoring.tables import score_input
 
 # As in scikit-learn, so that one impossible row does not make the loss infinite.
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -51,8 +53,8 @@ class Evaluation:
 
     @property
     def baseline(self) -> float:
-        """The accuracy of always predicting the commonest class of these rows."""
-        return int(self.confusion[:-1].sum(axis=1).max()) / self.n_rows
+        """The accuracy of always predicting the commonest class here; other labels count as one."""
+        return int(self.confusion.sum(axis=1).max()) / self.n_rows
 
     def _hits_over(self, totals: Ints) -> list[float | None]:
         pairs = zip(self.confusion.diagonal().tolist(), totals.tolist(), strict=True)
@@ -67,6 +69,17 @@ class Evaluation:
     def recall(self) -> list[float | None]:
         """By class; None for one that has no rows."""
         return self._hits_over(self.confusion[:-1].sum(axis=1))
+
+
+def weigh_hits(
+    model: TreeModel, table: Table, y: Any, sample_weight: Any, n_jobs: int | None
+) -> tuple[float, float]:
+    """The weight of the rows that are predicted rightly, and of all that have a label."""
+    predictor, (table, given) = predictor_of(model), split_off_weights(table, sample_weight)
+    truth, labelled = labels_like(table, y, model.classes)
+    weights = labelled if given is None else labelled * np.asarray(given)
+    hits = score_input(predictor, table, predictor.labels, n_jobs) == truth
+    return float(weights.sum(where=hits)), float(weights.sum())
 
 
 def evaluate_file(

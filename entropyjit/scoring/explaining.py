@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from entropyjit.data.spelling import show_text
 from entropyjit.kernels.arrays import Ints, Records
 from entropyjit.model.base import fitted_model
-from entropyjit.model.rules import Rulebook
+from entropyjit.model.rules import EVERY_ROW, Rulebook
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.descent import Scores
 from entropyjit.scoring.predictor import predictor_of
@@ -32,30 +32,50 @@ class Explainer:
 
     def __init__(self, model: TreeModel) -> None:
         self._model, self._book, self._predictor = model, Rulebook(model), predictor_of(model)
-        self._texts: dict[int, str] = {}
+        self._bits = {f.name: 1 << bit for bit, f in enumerate(self._predictor.features)}
+        self._plain_texts: dict[int, str] = {}
 
-    def _text(self, key: int) -> str:
-        """The key is twice a node, plus one for rows that have nulls."""
-        if key not in self._texts:
-            (node, any_nulls), tree = divmod(key, 2), self._model.tree
-            text = self._book.show_rule(node, bool(any_nulls))
-            if tree.n_children[node]:
-                name = show_text(self._model.features[tree.feature[node]].name)
-                stop = f"{name} has a value with no branch"
-                text = f"{text} and {stop}" if node else stop
-            self._texts[key] = text
-        return self._texts[key]
+    def _text(self, node: int, nulls: int) -> str:
+        """`nulls` has a bit for each tested feature."""
+        tree, rule = self._model.tree, self._book.rule(node)
+        reasons = [
+            self._book.show_reason(c, bool(nulls & self._bits[c.feature.name])) for c in rule
+        ]
+        if tree.n_children[node]:
+            name = show_text(self._model.features[tree.feature[node]].name)
+            reasons.append(f"{name} has a value with no branch")
+        return " and ".join(reasons) or EVERY_ROW
+
+    def _plain_text(self, node: int) -> str:
+        if node not in self._plain_texts:
+            self._plain_texts[node] = self._text(node, 0)
+        return self._plain_texts[node]
 
     def _conditions(self, scores: Scores, parts: Records) -> pa.DictionaryArray:
-        assert scores.has_nulls is not None
-        keys = 2 * parts["node"] + scores.has_nulls[parts["row"]]
-        used = np.zeros(2 * self._model.tree.node_count, np.bool_)
-        used[keys] = True
-        texts = pa.array(
-            [self._text(key) for key in np.flatnonzero(used).tolist()], pa.large_string()
-        )
+        """Parts share a text if they end at one node, with nulls in the same of its columns."""
+        assert scores.nulls is not None
+        coded = pa.array(parts["node"]).dictionary_encode()
+        nodes, indices = coded.dictionary.to_pylist(), coded.indices.to_numpy().copy()
+        texts, width = list(map(self._plain_text, nodes)), scores.nulls.shape[1]
+        if len(chosen := np.flatnonzero(scores.nulls.max(axis=1)[parts["row"]])):
+            asked = (sum(self._bits[c.feature.name] for c in self._book.rule(n)) for n in nodes)
+            masks = np.frombuffer(
+                b"".join(bits.to_bytes(width, "little") for bits in asked), np.uint8
+            )
+            keys = np.empty(len(chosen), [("node", "<i4"), ("nulls", np.uint8, (width,))])
+            keys["node"] = indices[chosen]
+            keys["nulls"] = (
+                scores.nulls[parts["row"][chosen]] & masks.reshape(-1, width)[keys["node"]]
+            )
+            coded = pa.array(
+                keys.view(f"S{keys.itemsize}"), pa.binary(keys.itemsize)
+            ).dictionary_encode()
+            indices[chosen] = len(texts) + coded.indices.to_numpy()
+            for key in coded.dictionary.to_pylist():
+                nulls, place = divmod(int.from_bytes(key, "little"), 1 << 32)
+                texts.append(self._text(nodes[place], nulls))
         return pa.DictionaryArray.from_arrays(
-            np.cumsum(used, dtype=np.int32)[keys] - 1, texts, safe=False
+            indices, pa.array(texts, pa.large_string()), safe=False
         )
 
     @staticmethod

@@ -14,7 +14,8 @@ from entropyjit.data.sources import Source, as_names
 from entropyjit.data.values import Column
 from entropyjit.data.writing import table_writer
 from entropyjit.errors import InputError, listed
-from entropyjit.files import StrPath, refuse_overwriting
+from entropyjit.files import refuse_overwriting
+from entropyjit.locations import StrPath
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.tree import TreeModel

@@ -4,8 +4,10 @@ import weakref
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from entropyjit.data import encoding
 from entropyjit.data.cutting import Cutter, needs_integers
@@ -35,6 +37,7 @@ def _by_cuts(cutter: Cutter, first: float, null: float) -> Encoder:
 class Predictor(Descent):
     def __init__(self, model: TreeModel) -> None:
         self._all_features, self._named = model.features, model.named
+        self._classes = model.classes.to_numpy(zero_copy_only=False)
         self.features = [model.features[index] for index in model.tree.tested_features]
         thresholds, tests = model.tree.threshold.copy(), groups_of(model.tree.feature)
         self._encoders: dict[str, Encoder] = {}  # for all but plain numbers
@@ -73,14 +76,18 @@ class Predictor(Descent):
                 scores.new_values[feature.name] = int(np.count_nonzero(array == NEW_CATEGORY))
         if not trace:
             return scores
-        has_nulls = np.zeros(n_rows, np.bool_)
-        for feature, array in zip(self.features, arrays, strict=True):
-            has_nulls |= np.isnan(array) if feature.n_categories is None else array == NULL_CATEGORY
-        return replace(scores, has_nulls=has_nulls)
+        nulls = np.zeros((n_rows, len(arrays) // 8 + 1), np.uint8, "F")
+        for bit, (feature, array) in enumerate(zip(self.features, arrays, strict=True)):
+            is_null = np.isnan(array) if feature.n_categories is None else array == NULL_CATEGORY
+            nulls[:, bit // 8] |= is_null.view(np.uint8) << bit % 8
+        return replace(scores, nulls=nulls)
+
+    def predictions(self, scores: Scores) -> NDArray[Any]:
+        return self._classes.take(self.labels(scores))
 
     def no_scores(self) -> Scores:
         """Those of an empty batch."""
-        return replace(self.score_arrays([], 0), has_nulls=np.zeros(0, np.bool_))
+        return replace(self.score_arrays([], 0), nulls=np.zeros((0, 1), np.uint8))
 
 
 _PREDICTORS: weakref.WeakKeyDictionary[TreeModel, Predictor] = weakref.WeakKeyDictionary()

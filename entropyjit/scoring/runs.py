@@ -1,15 +1,15 @@
 """A model and the files that it is applied to."""
 
+import contextlib
 import os
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
 from entropyjit.data.reading import open_files
 from entropyjit.data.sources import Source, as_source
-from entropyjit.files import StrPath
+from entropyjit.locations import StrPath
 from entropyjit.model.file import read_model
 from entropyjit.scoring.streams import Pass, run_pass
-from entropyjit.workers import Workers
 
 Progress = Callable[[int, int | None], None]
 Result = TypeVar("Result")
@@ -20,7 +20,8 @@ class Run:
 
     def __init__(self, model: Any, source: Source | StrPath, n_jobs: int | None) -> None:
         self._n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs
-        self.files = open_files(as_source(source), self._n_jobs)
+        self._source = as_source(source)
+        self.files = open_files(self._source, self._n_jobs)
         is_saved = isinstance(model, str | os.PathLike)
         self.inputs = [file.path for file in self.files] + [model] * is_saved
         saved = read_model(model) if is_saved else None
@@ -30,8 +31,10 @@ class Run:
 
     def results(self, job: Pass[Result], progress: Progress | None = None) -> Generator[Result]:
         counts = [file.n_rows for file in self.files if file.n_rows is not None]
-        with Workers(self._n_jobs) as workers:
-            for n_rows, result in run_pass(job, self.files, workers):
+        with contextlib.closing(
+            run_pass(job, self.files, self._n_jobs, self._source.scheduler)
+        ) as batches:
+            for n_rows, result in batches:
                 yield result
                 self.n_rows += n_rows
                 if progress:

@@ -1,20 +1,20 @@
 """Work through files batch by batch, reading and computing at once, in bounded memory."""
 
-import collections
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic, TypeVar
 
 import pyarrow as pa
 
+from entropyjit import cluster
 from entropyjit.data.cells import typed_like
 from entropyjit.data.feature import Feature, is_text
 from entropyjit.data.reading import Batch, OpenFile
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.errors import InputError
-from entropyjit.workers import Task, Workers
+from entropyjit.workers import Workers
 
 Result = TypeVar("Result")
 
@@ -73,25 +73,36 @@ def _located_names(job: Pass[Result], file: OpenFile) -> list[str]:
         raise InputError(f"{str(file.path)!r}: {error}") from None
 
 
+def _work_on(
+    job: Pass[Result], item: tuple[Callable[[], Batch], list[str], list[str]]
+) -> tuple[int, Result]:
+    load, located, kept = item
+    batch = load()
+    table = batch.as_table()
+    fetched = (table.fetch(table.index(name, "the model needs it")) for name in located)
+    columns = [typed_like(c, f) for c, f in zip(fetched, job.features, strict=True)]
+    return table.n_rows, job.work(columns, [batch.rows.column(name) for name in kept], table.n_rows)
+
+
 def run_pass(
-    job: Pass[Result], files: list[OpenFile], workers: Workers
-) -> Iterator[tuple[int, Result]]:
+    job: Pass[Result], files: list[OpenFile], n_jobs: int | None, scheduler: str | None
+) -> Generator[tuple[int, Result]]:
     """Each batch's rows and result, in input order. Every file's columns are checked first."""
 
-    def work(batch: Batch, located: list[str], kept: list[str]) -> tuple[int, Result]:
-        table = batch.as_table()
-        fetched = (table.fetch(table.index(name, "the model needs it")) for name in located)
-        columns = [typed_like(c, f) for c, f in zip(fetched, job.features, strict=True)]
-        copied = [batch.rows.column(name) for name in kept]
-        return table.n_rows, job.work(columns, copied, table.n_rows)
-
-    needs = [(_located_names(job, file), _kept_names(file, job.keep)) for file in files]
-    waiting: collections.deque[Task[tuple[int, Result]]] = collections.deque()
-    for file, (located, kept) in zip(files, needs, strict=True):
+    def loaders(
+        file: OpenFile, located: list[str], kept: list[str]
+    ) -> Iterable[Callable[[], Batch]]:
         names = list(dict.fromkeys(located + kept))
-        for batch in file.batches(names, kept, _BATCHES_PER_READ * job.batch_rows):
-            waiting.append(workers.start(partial(work, batch, located, kept)))
-            while waiting and (waiting[0].done or len(waiting) > workers.count):
-                yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
+        if scheduler is not None:
+            return file.loaders(names, kept)
+        batches = file.batches(names, kept, _BATCHES_PER_READ * job.batch_rows)
+        return (partial(replace, batch) for batch in batches)
+
+    needs = [(file, _located_names(job, file), _kept_names(file, job.keep)) for file in files]
+    items = ((load, *need[1:]) for need in needs for load in loaders(*need))
+    if scheduler is None:
+        with Workers(n_jobs) as workers:
+            yield from workers.in_order(partial(_work_on, job), items)
+    else:
+        with cluster.connected(scheduler) as client:
+            yield from cluster.in_order(client, partial(_work_on, job), items)

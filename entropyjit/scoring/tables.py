@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.data.cells import typed_like
-from entropyjit.data.reading import is_path
+from entropyjit.data.file_table import is_path
 from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column
 from entropyjit.scoring.descent import Scores
@@ -22,6 +22,12 @@ Result = TypeVar("Result")
 # A row costs about as much to score as this many cells cost to fit.
 _CELLS_PER_ROW = 2
 _LEAST_CHUNK_ROWS = 1 << 14
+
+OUTPUTS: dict[str, Callable[[Predictor, Scores], NDArray[Any]]] = {
+    "prediction": Predictor.predictions,
+    "probabilities": Predictor.probabilities,
+    "leaf": lambda _, scores: scores.nodes,
+}
 
 
 def _batches(n_rows: int, columns: list[Any], size: int, n_threads: int) -> list[slice]:

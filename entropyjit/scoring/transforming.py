@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from entropyjit.data.cells import TextColumn, as_read, typed_like
 from entropyjit.data.encoding import locate
 from entropyjit.data.feature import Kind, is_text
-from entropyjit.data.table import Table
+from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column, decoded, fits_float, to_arrow, to_floats, value_type
 from entropyjit.model.bins import BinsModel
 from entropyjit.scoring.binner import Binner
@@ -67,6 +67,14 @@ def to_array(model: BinsModel, encode: str, table: Table, n_jobs: int | None) ->
 
         workers.map(fill, range(len(columns)))
     return result
+
+
+def to_pandas(model: BinsModel, encode: str, frame: Any, n_jobs: int | None) -> Any:
+    """From a pandas frame, whose index and other columns stay just as they are."""
+    table = to_table(model, encode, as_table(frame), n_jobs)
+    passed = [f.name for f in model.features if f.kind is Kind.PASSED and f.name in frame.columns]
+    binned = table.drop_columns(passed).to_pandas().reindex(range(len(frame))).set_axis(frame.index)
+    return binned.assign(**{name: frame[name].array for name in passed})[table.column_names]
 
 
 def _objects(column: pa.ChunkedArray) -> NDArray[Any]:

@@ -24,11 +24,9 @@ MOST_DRAWN_VALUES = 12
 
 def _as_tree(model: BinsModel) -> TreeModel:
     binned = [model.class_weights[feature.name] for feature in model.binned]
-    n_bins = np.array([len(weights) - 1 for weights in binned], int)
+    n_bins = np.array([len(w) - 1 if w[0].any() else 0 for w in binned], int)
     has_nulls = np.array([weights[-1].any() for weights in binned], bool)
-    leaves = [
-        weights[: n + nulls] for weights, n, nulls in zip(binned, n_bins, has_nulls, strict=True)
-    ]
+    leaves = [weights[weights.any(axis=1)] for weights in binned]
     totals = [weights.sum(axis=0) for weights in binned] or [np.ones(len(model.classes))]
     class_weights = np.vstack([totals[0], *totals[: len(binned)], *leaves])
     n_leaves = len(class_weights) - len(binned) - 1
@@ -102,6 +100,10 @@ def show_weight(weight: float, grouping: str = "") -> str:
 def show_rows(weight: float) -> str:
     shown = show_weight(round(weight) if weight >= 100 else weight, ",")
     return f"{shown} row" if shown == "1" else f"{shown} rows"
+
+
+def show_leaves(count: int) -> str:
+    return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
 def class_colours(count: int) -> list[str]:

@@ -13,7 +13,7 @@ from entropyjit.kernels.arrays import Ints
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.evaluation import Evaluation
 from entropyjit.views.columns import show_table
-from entropyjit.views.outline import show_rows
+from entropyjit.views.outline import show_leaves, show_rows
 
 _WIDTH = 100
 _MOST_NAMED_COLUMNS = 60
@@ -52,7 +52,7 @@ def training_summary(model: TreeModel, seconds: float, fold_accuracies: list[flo
     ]
     lines = [_listing("Classes", classes), *(_listing(*item) for item in by_kind.items())]
     lines.append(
-        f"Tree: {tree.n_leaves:,} {'leaf' if tree.n_leaves == 1 else 'leaves'}, "
+        f"Tree: {show_leaves(tree.n_leaves)}, "
         f"depth {tree.max_depth}, from {show_rows(tree.weight[0])} in {seconds:.1f} s"
     )
     importances = tree.importances(len(model.features))

@@ -13,7 +13,7 @@ from entropyjit.views.outline import rulebook_of, show_rows
 from entropyjit.views.plots.canvas import FAINT, FONT_SIZE, Palette, new_axes, shortened
 
 # As shares of the plot's width.
-_NULL_GAP, _LEAST_NULL_WIDTH, _LEAST_LABEL_SPACING = 0.02, 0.015, 0.035
+_NULL_GAP, _LEAST_WIDTH, _LEAST_LABEL_SPACING = 0.02, 0.035, 0.03
 _MOST_RULED_CUTS = 200
 
 
@@ -29,7 +29,7 @@ def _chosen(model: BinsModel, column: str | None) -> Feature:
 
 
 def plot_bins(model: Any, column: str | None = None, ax: Any = None) -> Any:
-    """Draw each bin's mix of classes, as wide as its share of the rows, and return the axes.
+    """Draw each bin's mix of classes, wider if it has more rows, and return the axes.
 
     Args:
         model: A fitted discretizer.
@@ -42,14 +42,16 @@ def plot_bins(model: Any, column: str | None = None, ax: Any = None) -> Any:
     if ax is None:
         ax = new_axes(9, 4)
         ax.figure.set_layout_engine("constrained")
-    widths = weights.sum(axis=1) / weights.sum()
-    starts, held = np.cumsum(widths) - widths, widths > 0
+    shares, held = weights.sum(axis=1) / weights.sum(), weights.sum(axis=1) > 0
+    least = min(_LEAST_WIDTH, 0.7 / held.sum())
+    widths = held * least + shares * (1 - least * held.sum())
+    starts = np.cumsum(widths) - widths
     ticks: dict[float, str] = {}
     for place, cut in zip(starts[1:-1].tolist(), feature.cuts, strict=True):
         if place - next(reversed(ticks), -1.0) >= _LEAST_LABEL_SPACING:
             ticks[place] = show_threshold(feature, cut)
     if held[-1]:
-        starts[-1], widths[-1] = starts[-1] + _NULL_GAP, max(widths[-1], _LEAST_NULL_WIDTH)
+        starts[-1] += _NULL_GAP
         ticks[starts[-1] + widths[-1] / 2] = "null"
 
     palette = Palette(fitted, weights.sum(axis=0))
@@ -67,7 +69,7 @@ def plot_bins(model: Any, column: str | None = None, ax: Any = None) -> Any:
     ax.spines[:].set_visible(False)
     ax.set_title(shortened(show_text(feature.name), 70), loc="left", parse_math=False)
     ax.set_xlabel(
-        f"Cuts. Each bin is as wide as its share of {show_rows(weights.sum())}.",
+        f"Cuts. A wider bin holds more of the {show_rows(weights.sum())}.",
         color=FAINT,
         size=FONT_SIZE,
     )

@@ -66,11 +66,15 @@ class Dialect:
         instant = np.datetime64(ticks, "us") if tick == _MICROSECOND else np.datetime64(ticks, "ns")
         day, clock = str(instant).split("T")
         clock, fine = clock.rstrip("0").removesuffix("."), "" if tick == _MICROSECOND else "_NS"
-        if pa.types.is_date(kind):
+        if pa.types.is_date(kind) and clock == "00:00:00":
             return f"DATE '{day}'"
         if pa.types.is_time(kind):
             return f"TIME{fine} '{clock}'"
-        return f"TIMESTAMPTZ '{day} {clock}+00'" if kind.tz else f"TIMESTAMP{fine} '{day} {clock}'"
+        return (
+            f"TIMESTAMPTZ '{day} {clock}+00'"
+            if getattr(kind, "tz", None)
+            else f"TIMESTAMP{fine} '{day} {clock}'"
+        )
 
     def holds(self, value: pa.Scalar) -> bool:
         """Whether a column can equal this category."""
@@ -150,7 +154,10 @@ class _SQLite(Dialect):
         column, scale = super().column(feature), time_scale(feature.type)
         if is_text(feature.type):
             return f"{column} COLLATE BINARY"
-        if scale is None or scale[0] == "durations":
+        if is_number(feature.type) or pa.types.is_duration(feature.type):
+            # Its own import leaves numbers as text, which it would compare letter by letter.
+            return f"CAST(nullif({column}, '') AS NUMERIC)"
+        if scale is None:
             return column
         if scale[1] > _SECOND:
             count = f"unixepoch({column}) / {scale[1] / _SECOND}"
@@ -161,7 +168,8 @@ class _SQLite(Dialect):
             seconds = (
                 f"unixepoch({column}, (0.5 - {fraction}) || ' seconds')" + " % 86400" * is_clock
             )
-            count = f"CAST(0.5 + {fraction} * {per_second} AS INTEGER) + {seconds} * {per_second}"
+            ticks = f"CAST(0.5 + {fraction} * {_SECOND} AS INTEGER)"
+            count = f"{seconds} * {per_second} + {ticks}" + f" / {scale[1]}.0" * (scale[1] > 1)
         return f"iif(typeof({column}) = 'text', {count}, {column})"
 
     def nan(self, feature: Feature) -> str | None:

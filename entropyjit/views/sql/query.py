@@ -12,7 +12,7 @@ from entropyjit.model.base import Model, fitted_model
 from entropyjit.model.bins import BinsModel, checked_encoding
 from entropyjit.model.tree import TreeModel
 from entropyjit.views.sql.cases import Cases
-from entropyjit.views.sql.dialects import Dialect, dialect_named, quoted
+from entropyjit.views.sql.dialects import OWN, Dialect, dialect_named, quoted
 from entropyjit.views.sql.predicates import Predicates
 from entropyjit.views.sql.walk import walking_query
 
@@ -25,10 +25,11 @@ def _select(outputs: Iterable[str], table: str) -> str:
 
 
 def _tree_query(model: TreeModel, dialect: Dialect, table: str, names: list[str]) -> str:
-    if clashing := set(names) & {feature.name for feature in model.features}:
-        raise InputError(
-            f"The table has a column {listed(clashing)} already. Set prefix (--prefix)."
-        )
+    own = {feature.name.lower() for feature in model.features}
+    if clashing := [name for name in names if name.lower() in own]:
+        raise InputError(f"The table has a column {listed(clashing)}. Set prefix (--prefix).")
+    if reserved := [name for name in own if name.startswith(OWN)]:
+        raise InputError(f"The query needs names such as {listed(reserved)} itself. Rename those.")
     tree, names = model.tree, [quoted(name) for name in names]
     spreads = (tree.null_child[tree.n_children > 0] == EVERY_CHILD).any()
     is_long = len(names) > _MOST_CASES or len(names) * tree.node_count > dialect.most_case_nodes

@@ -1,0 +1,127 @@
+"""The files of a source as one table to fit on."""
+
+import bisect
+import itertools
+import os
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from entropyjit.data.limits import check_size
+from entropyjit.data.reading import Batch, OpenFile, open_files
+from entropyjit.data.sources import Source, as_source
+from entropyjit.data.table import Table, as_table
+from entropyjit.errors import InputError
+
+
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike | Source)
+
+
+def _untyped_if_empty(part: pa.Table) -> pa.Table:
+    """Writers give a column of nulls any type, which must not clash with its type elsewhere."""
+    columns = [pa.nulls(len(c)) if c.null_count == len(c) else c for c in part.columns]
+    return pa.table(columns, names=part.column_names)
+
+
+def _concatenate(parts: list[pa.Table], source: Source) -> pa.Table:
+    if len(parts) == 1:
+        return parts[0]
+    typed = [_untyped_if_empty(part) for part in parts]
+    try:
+        rows = pa.concat_tables(typed, promote_options="permissive")
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InputError(
+            f"The files of {str(source)!r} disagree on a column's type ({error}). "
+            "Write them with one schema, or leave the column out with ignore (--ignore)."
+        ) from error
+    for index, field in enumerate(parts[0].schema):
+        if pa.types.is_null(rows.field(index).type):
+            rows = rows.set_column(index, field, pa.nulls(len(rows), field.type))
+    return rows
+
+
+def _as_part(fields: dict[str, pa.Field], hidden: frozenset[str], batch: Batch) -> Table:
+    """`fields` has the file's own for each name. Those that were not read hold nulls."""
+    rows, read = batch.rows, set(batch.rows.column_names)
+    columns = [
+        rows[f.name] if f.name in read else pa.nulls(len(rows), f.type) for f in fields.values()
+    ]
+    return batch.as_table(pa.table(columns, names=list(fields)), hidden)
+
+
+def _loaded_part(convert: Callable[[Batch], Table], load: Callable[[], Batch]) -> Table:
+    return convert(load())
+
+
+class FileTable:
+    """The files must have the same columns. One that `y` names is looked for before any is read."""
+
+    def __init__(self, source: Source, y: Any, n_jobs: int | None) -> None:
+        self.source, self._files = source, open_files(source, n_jobs)
+        header = self.header = self._files[0].header
+        for name in source.ignore:
+            header.index(name, "to ignore")
+        target = header.names[header.index(y, "the target")] if isinstance(y, str) else None
+        self._names = [name for name in header.names if name not in header.hidden or name == target]
+        self._own_names = list(map(self._names_in, self._files))
+        counts = [file.n_rows for file in self._files if file.n_rows is not None]
+        self.n_rows = sum(counts) if counts else None
+
+    def _names_in(self, file: OpenFile) -> list[str]:
+        first, other = str(self._files[0].path), str(file.path)
+        role = f"it is in {first!r} but not in {other!r}"
+        own = [file.header.names[file.header.index(name, role)] for name in self._names]
+        for name in set(file.header.names) - set(own) - file.header.hidden:
+            self.header.index(name, f"it is in {other!r} but not in {first!r}")
+        return own
+
+    def whole(self) -> Table:
+        files, names = self._files, self._names
+        n_bytes = sum(file.least_bytes(names) for file in files)
+        check_size(self.n_rows or 0, len(names) - 1, n_bytes, name=repr(str(self.source)))
+        parts = [
+            file.read(own).rename_columns(names)
+            for file, own in zip(files, self._own_names, strict=True)
+        ]
+        starts = [0, *itertools.accumulate(map(len, parts))]
+
+        def locate(row: int) -> str:
+            part = bisect.bisect_right(starts, row) - 1
+            return files[part].place(row - starts[part])
+
+        return files[0].as_table(_concatenate(parts, self.source), locate, self.header.hidden)
+
+    def _plans(
+        self, floats: Sequence[str] | None
+    ) -> Iterator[tuple[OpenFile, list[str], Callable[[Batch], Table]]]:
+        """Each file, the columns to read, and what makes a table of them.
+
+        Of the columns of floats only those named in `floats` are read, unless that is None.
+        """
+        for file, own in zip(self._files, self._own_names, strict=True):
+            fields = dict(zip(self._names, map(file.schema.field, own), strict=True))
+            read = [
+                f.name
+                for f in fields.values()
+                if floats is None or f.name in floats or not pa.types.is_floating(f.type)
+            ]
+            yield file, read or own[:1], partial(_as_part, fields, self.header.hidden)
+
+    def batches(self, size: int, floats: Sequence[str] | None) -> Iterator[Table]:
+        for file, names, convert in self._plans(floats):
+            yield from map(convert, file.batches(names, (), size))
+
+    def loaders(self, floats: Sequence[str] | None) -> list[Callable[[], Table]]:
+        return [
+            partial(_loaded_part, convert, load)
+            for file, names, convert in self._plans(floats)
+            for load in file.loaders(names, ())
+        ]
+
+
+def load_table(data: Any, y: Any, n_jobs: int | None) -> Table:
+    """Any input as a table in memory."""
+    return FileTable(as_source(data), y, n_jobs).whole() if is_path(data) else as_table(data)

@@ -1,0 +1,1 @@
+"""Fit tables that are larger than memory, as functions over their parts and a merge."""

@@ -1,0 +1,103 @@
+"""Deal all rows to the leaves of a tree that was grown on a sample of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.values import MISSING_CODE, Column, to_floats
+from entropyjit.kernels.arrays import Ints, Records, groups_of
+from entropyjit.kernels.state import EVERY_CHILD, MEMBER
+from entropyjit.learn.draft import Draft, to_paths
+from entropyjit.model.tree import TreeModel
+from entropyjit.scaling import blocks
+from entropyjit.scaling.blocks import Block
+from entropyjit.scaling.parts import Packed
+from entropyjit.scaling.survey import Survey
+from entropyjit.scoring.predictor import predictor_of
+
+
+@dataclass
+class Arrivals:
+    """At one leaf: the rows of each class, and by tested feature their codes and nulls."""
+
+    class_rows: Ints | int = 0
+    codes: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, other: "Arrivals") -> None:
+        self.class_rows = self.class_rows + other.class_rows
+        for feature, codes in other.codes.items():
+            self.codes[feature] |= codes
+
+
+def _members(child: int, codes: Ints) -> Records:
+    members = np.empty(len(codes), MEMBER)
+    members["node"], members["value"] = child, codes
+    return members
+
+
+def _with_every_category(draft: Draft, survey: Survey) -> Draft:
+    """Those that the sample did not bring to a test join its heaviest branch."""
+    tree, members = to_paths(draft), [draft.members]
+    for node in np.flatnonzero(np.diff(tree.category_start)).tolist():
+        known = tree.category_code[slice(*tree.category_start[node : node + 2])]
+        others = np.delete(np.arange(survey.features[tree.feature[node]].n_categories or 0), known)
+        first = tree.first_child[node]
+        members.append(
+            _members(first + tree.weight[first : first + tree.n_children[node]].argmax(), others)
+        )
+    return replace(draft, members=np.concatenate(members))
+
+
+class Router:
+    def __init__(self, draft: Draft, survey: Survey) -> None:
+        self._draft = _with_every_category(draft, survey)
+        self._model = TreeModel(survey.features, survey.classes, None, True, to_paths(self._draft))
+        self._spreads = draft.nodes[0]["null_child"] == EVERY_CHILD
+
+    def _as_values(self, block: Block, index: int) -> Column:
+        column, categories = block[str(index)], self._model.features[index].categories
+        if categories is None:
+            return column
+        codes = column.to_numpy()
+        return pa.chunked_array(
+            [pa.DictionaryArray.from_arrays(codes, categories, mask=codes < 0, safe=False)]
+        )
+
+    def _arrivals(self, block: Block) -> Arrivals:
+        found = Arrivals(np.bincount(blocks.codes_of(block), minlength=len(self._model.classes)))
+        for index in self._model.tree.tested_features:
+            if self._model.features[index].categories is not None:
+                found.codes[index] = set(block[str(index)].unique().to_pylist())
+            elif np.isnan(to_floats(block[str(index)])).any():
+                found.codes[index] = {MISSING_CODE}
+        return found
+
+    def deal(self, block: Block | None) -> Iterator[tuple[int, Packed, Arrivals]]:
+        if block is None or len(block) == 0:
+            return
+        predictor, block = predictor_of(self._model), block.combine_chunks()
+        columns = [self._as_values(block, index) for index in predictor.tested]
+        scores = predictor.score_columns(columns, len(block), trace=bool(self._spreads))
+        parts = scores.all_parts() if self._spreads else None
+        for leaf, own in groups_of(scores.nodes if parts is None else parts["node"]).items():
+            rows = block.take(own if parts is None else parts["row"][own])
+            rows = rows if parts is None else blocks.with_weights(rows, parts["weight"][own])
+            yield leaf, blocks.packed(rows), self._arrivals(rows)
+
+    def settled(self, at_leaves: dict[int, Arrivals]) -> Draft:
+        """The tree with the categories and nulls that did arrive, as if it had seen all rows."""
+        tree, nodes = self._model.tree, self._draft.nodes
+        below: dict[int, Arrivals] = defaultdict(Arrivals)
+        members = [self._draft.members[:0]]
+        for node in range(len(nodes) - 1, 0, -1):
+            found, parent = at_leaves.get(node) or below.pop(node), int(tree.parent[node])
+            codes = found.codes[int(tree.feature[parent])]
+            if node - tree.first_child[parent] == tree.null_child[parent]:
+                nodes["nulls_seen"][parent] = MISSING_CODE in codes
+            if self._model.features[tree.feature[parent]].multiway:
+                members.append(_members(node, np.array(sorted(codes - {MISSING_CODE}), np.int32)))
+            below[parent].add(found)
+        return replace(self._draft, members=np.concatenate(members))
