@@ -1,5 +1,6 @@
 """Names for the array types that kernels take."""
 
+import itertools
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[Any]
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
+
+_FEW_KEYS = 1000
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -33,6 +36,8 @@ def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
 
 def groups_of(keys: Ints) -> dict[int, Ints]:
     """The positions of each key."""
-    order = np.argsort(keys, kind="stable")
-    distinct, starts = np.unique(keys[order], return_index=True)
-    return dict(zip(distinct.tolist(), np.split(order, starts[1:]), strict=False))
+    is_small = len(keys) > _FEW_KEYS and abs(keys).max() < 1 << 15  # NumPy then sorts by radix.
+    order = (keys.astype(np.int16) if is_small else keys).argsort(kind="stable")
+    ordered = keys[order]
+    edges = [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(keys)]
+    return {int(ordered[a]): order[a:b] for a, b in itertools.pairwise(edges) if a < b}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from entropyjit.data.values import MISSING_CODE, Column, to_floats
 from entropyjit.kernels.arrays import Ints, Records, groups_of
@@ -75,17 +76,25 @@ class Router:
                 found.codes[index] = {MISSING_CODE}
         return found
 
-    def deal(self, block: Block | None) -> Iterator[tuple[int, Packed, Arrivals]]:
-        if block is None or len(block) == 0:
-            return
-        predictor, block = predictor_of(self._model), block.combine_chunks()
+    def _by_leaf(self, block: Block) -> Iterator[tuple[int, Block]]:
+        predictor = predictor_of(self._model)
         columns = [self._as_values(block, index) for index in predictor.tested]
         scores = predictor.score_columns(columns, len(block), trace=bool(self._spreads))
-        parts = scores.all_parts() if self._spreads else None
-        for leaf, own in groups_of(scores.nodes if parts is None else parts["node"]).items():
-            rows = block.take(own if parts is None else parts["row"][own])
-            rows = rows if parts is None else blocks.with_weights(rows, parts["weight"][own])
-            yield leaf, blocks.packed(rows), self._arrivals(rows)
+        if self._spreads:  # Together, these can be many times the block.
+            parts = scores.all_parts()
+            for leaf, own in groups_of(parts["node"]).items():
+                yield leaf, blocks.with_weights(block.take(parts["row"][own]), parts["weight"][own])
+            return
+        groups = groups_of(scores.nodes)
+        rest = pc.take(block, np.concatenate(list(groups.values())), boundscheck=False)
+        for leaf, own in groups.items():
+            yield leaf, rest[: len(own)]
+            rest = rest[len(own) :]
+
+    def deal(self, block: Block | None) -> Iterator[tuple[int, Packed, Arrivals]]:
+        if block:
+            for leaf, rows in self._by_leaf(block.combine_chunks()):
+                yield leaf, blocks.packed(rows), self._arrivals(rows)
 
     def settled(self, at_leaves: dict[int, Arrivals]) -> Draft:
         """The tree with the categories and nulls that did arrive, as if it had seen all rows."""
