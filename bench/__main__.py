@@ -1,58 +1,42 @@
-"""Run the benchmarks, and print a Markdown table for each."""
+"""Run entropyjit beside its peers, print a table for each job, and write the results as JSON."""
 
 import argparse
 import contextlib
 import dataclasses
+import functools
 import importlib.metadata
 import json
 import platform
+import re
 import sys
 from pathlib import Path
 
-from bench.jobs import JOBS
-from bench.peers import PACKAGES
+from bench import report
+from bench.grid import GRID
+from bench.jobs import JOBS, own
 from bench.studies import STUDIES
 from bench.tables import Unavailable
-from bench.timing import THREADS
+from bench.timing import OURS, THREADS
 
-_HEADER = (
-    "| Job | Tool | Median | Range | Against ours | Accuracy | Leaves | Note |\n"
-    "|---|---|--:|--:|--:|--:|--:|---|"
-)
+_PACKAGES = [OURS, "numba", "numpy", "pyarrow", "scikit-learn", "pandas", "polars", "lightgbm"]
+_PACKAGES += ["xgboost", "ydf", "onnxruntime", "tl2cgen", "duckdb", "Orange3", "optbinning", "dask"]
+_ALL = [*JOBS, *GRID, *STUDIES]
 
 
 def _machine():
-    versions = {}
-    for package in PACKAGES:
+    found = {"processor": platform.processor() or platform.machine()}
+    with contextlib.suppress(OSError, TypeError):
+        found["processor"] = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
+    found |= {"threads": THREADS, "system": platform.system(), "Python": platform.python_version()}
+    for package in _PACKAGES:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            versions[package] = importlib.metadata.version(package)
-    return {
-        "system": platform.machine(),
-        "threads": THREADS,
-        "python": platform.python_version(),
-    } | versions
+            found[package] = importlib.metadata.version(package)
+    return found
 
 
-def _line(title, result, ours):
-    scale, unit, digits = (
-        (1, "s", 2)
-        if result.seconds >= 1
-        else (1000, "ms", (result.seconds < 0.1) + (result.seconds < 0.001))
-    )
-    median, low, high = (
-        f"{t * scale:.{digits}f}" for t in (result.seconds, result.fastest, result.slowest)
-    )
-    cells = [
-        title if result is ours else "",
-        result.tool,
-        f"{median} {unit}",
-        f"{low}-{high}" if result.fastest < result.slowest else "",
-        "" if result is ours else f"{result.seconds / ours.seconds:.1f}x",
-        "" if result.accuracy is None else f"{result.accuracy:.2%}",
-        "" if result.leaves is None else f"{result.leaves:,}",
-        result.note,
-    ]
-    return f"| {' | '.join(cells)} |"
+@functools.cache
+def _say_skipped(reason):
+    print(f"Skipped: {reason}", file=sys.stderr)
 
 
 @contextlib.contextmanager
@@ -60,49 +44,64 @@ def _skipping():
     try:
         yield
     except Unavailable as reason:
-        print(f"Skipped: {reason}", file=sys.stderr)
+        _say_skipped(str(reason))
 
 
-def _run_job(name, n_rows):
-    print(_HEADER)
-    for title, measurements in JOBS[name](n_rows):
+def _cells(job, options):
+    for title, measurements in job(options):
+        if options.only and not re.search(options.only, title):
+            continue
+        print(title, file=sys.stderr)
         results = []
         for measure in measurements:
             with _skipping():
-                results.append(measure())
-                print(_line(title, results[-1], results[0]), flush=True)
-        yield from ({"job": title, **dataclasses.asdict(result)} for result in results)
+                results.append(dataclasses.asdict(measure()))
+        yield {"title": title, "results": results}
 
 
-def _run_study(name):
-    for index, row in enumerate(STUDIES[name]()):
-        if index == 0:
-            print(f"| {' | '.join(row)} |\n|---|{'--:|' * (len(row) - 1)}")
-        print(f"| {' | '.join(row.values())} |", flush=True)
-        yield {"job": name, **row}
+def _options():
+    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    parser.add_argument(
+        "jobs", nargs="*", help=f"grid, or any of {', '.join(_ALL)}; by default all"
+    )
+    parser.add_argument("--file", help="your own Parquet or CSV table, instead of the jobs")
+    parser.add_argument("--target", help="its column of classes")
+    parser.add_argument("--rows", type=int, default=1_000_000, help="rows of the synthetic table")
+    parser.add_argument("--only", help="a pattern for the titles to run")
+    parser.add_argument(
+        "--json", type=Path, default="build/bench.json", help="is updated, job by job"
+    )
+    parser.add_argument(
+        "--docs", type=Path, help="run nothing; fill this folder's tables from the JSON"
+    )
+    options = parser.parse_args()
+    options.jobs = [name for job in options.jobs for name in (GRID if job == "grid" else [job])]
+    if unknown := set(options.jobs) - set(_ALL):
+        parser.error(f"no job is named {', '.join(unknown)}")
+    if (options.file is None) != (options.target is None):
+        parser.error("--file and --target go together")
+    return options
 
 
 def main():
-    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
-    parser.add_argument(
-        "jobs", nargs="*", help=f"any of {', '.join(JOBS | STUDIES)}; by default all"
-    )
-    parser.add_argument("--rows", type=int, default=1_000_000, help="rows of the synthetic table")
-    parser.add_argument("--json", type=Path, help="also write the results to this file")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.jobs) - set(JOBS | STUDIES):
-        parser.error(f"no job is named {', '.join(unknown)}")
-
-    report = {"machine": _machine(), "rows": arguments.rows, "results": []}
-    print(", ".join(f"{name} {value}" for name, value in report["machine"].items()))
-    for name in arguments.jobs or JOBS | STUDIES:
-        print(f"\n### {name}\n")
+    options = _options()
+    if options.docs:
+        report.update_docs(json.loads(options.json.read_text()), options.docs)
+        return
+    found = {"machine": _machine(), "rows": options.rows, "jobs": {}}
+    earlier = json.loads(options.json.read_text()) if options.json.exists() else found
+    if (earlier["machine"], earlier["rows"]) == (found["machine"], found["rows"]):
+        found = earlier
+    print(report.table_of("machine", found))
+    options.json.parent.mkdir(parents=True, exist_ok=True)
+    timed_jobs = JOBS | GRID | {"own": own}
+    for name in ["own"] if options.file else options.jobs or _ALL:
+        cells = found["jobs"][name] = []
         with _skipping():
-            report["results"] += (
-                _run_job(name, arguments.rows) if name in JOBS else _run_study(name)
-            )
-    if arguments.json:
-        arguments.json.write_text(json.dumps(report, indent=1))
+            cells += STUDIES[name]() if name in STUDIES else _cells(timed_jobs[name], options)
+        print(f"### {name}\n\n{report.table_of(name, found)}", flush=True)
+        options.json.write_text(json.dumps(found, indent=1))
+    report.draw_chart(found, options.json.with_suffix(".png"))
 
 
 if __name__ == "__main__":

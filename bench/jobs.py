@@ -1,4 +1,4 @@
-"""The benchmarks. Each yields (title, measurements); the first measurement is ours."""
+"""The headline benchmarks. Each yields (title, measurements); the first measurement is ours."""
 
 import functools
 import tempfile
@@ -12,168 +12,120 @@ from sklearn.datasets import load_iris
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
-from bench import peers, processes, tables
-from bench.peers import OURS, fit_c50, fit_lightgbm, fit_ours, fit_sklearn, fit_xgboost, gain_tree
-from bench.scorers import as_sklearn
+from bench import cutters, processes, programs, tables, workloads
+from bench.learners import Ours, Sklearn, gain_tree, measure_fit
+from bench.scaling import larger_than_memory
 from bench.shapes import SHAPES
-from bench.timing import summarise, timed
+from bench.timing import OURS, summarise
+from bench.workloads import BOOSTERS, DEPTH, EXACT_LEARNERS, only_time
 
-DEPTH = 10
 LEAVES = 4096
+_VIEWED_LEAVES = 20_000
 
 
-def _depth_limited(split, *rivals):
-    ours = partial(fit_ours, split, gain_tree(max_depth=DEPTH))
-    return [ours, *(partial(fit, split, DEPTH) for fit in rivals)]
+def _pruned(split, suffix="", rivals=(programs.fit_c50,)):
+    theirs = [functools.cache(partial(fit, split)) for fit in rivals]
+    for title, model in [
+        ("C4.5", ej.C45Classifier()),
+        ("Default tree", ej.EntropyTreeClassifier()),
+    ]:
+        yield title + suffix, [partial(measure_fit, Ours(model), split), *theirs]
 
 
-def depth10(n_rows):
-    split = tables.synthetic(n_rows)
-    yield "Depth 10", _depth_limited(split, fit_lightgbm, fit_xgboost, fit_sklearn)
-    yield "Depth 10, ten classes", _depth_limited(tables.synthetic(n_rows, 10), fit_lightgbm)
-    yield "Depth 10, weights", _depth_limited(tables.weighted(n_rows), fit_lightgbm, fit_xgboost)
-    split = tables.categorical(n_rows)
-    yield "Depth 10, half categorical", _depth_limited(split, fit_lightgbm, fit_xgboost)
-
-
-def unlimited(n_rows):
-    split = tables.synthetic(n_rows)
-    yield (
-        "No depth limit",
-        [partial(fit_ours, split, gain_tree()), partial(fit_sklearn, split, None)],
-    )
-
-
-def _beside_c50(split, suffix=""):
-    c50 = functools.cache(partial(fit_c50, split))
-    yield f"C4.5{suffix}", [partial(fit_ours, split, ej.C45Classifier()), c50]
-    yield f"Default tree{suffix}", [partial(fit_ours, split, ej.EntropyTreeClassifier()), c50]
-
-
-def pruned(n_rows):
-    yield from _beside_c50(tables.synthetic(n_rows))
+def fit(options):
+    split, fitting = tables.synthetic(options.rows), partial(workloads.fitting, ready=True)
+    yield "Depth 10", fitting(split, BOOSTERS + EXACT_LEARNERS)
+    yield "Depth 10, ten classes", fitting(tables.synthetic(options.rows, 10), BOOSTERS)
+    yield "Depth 10, weights", fitting(tables.weighted(options.rows), BOOSTERS)
+    yield "Depth 10, half categorical", fitting(tables.categorical(options.rows), BOOSTERS)
+    yield "No depth limit", fitting(split, [Sklearn], depth=None)
+    yield from _pruned(split)
 
 
 def real(_):
-    for name in ("flights", "weather-aus"):
-        yield f"Depth 10, {name}", _depth_limited(tables.real(name), fit_lightgbm, fit_xgboost)
-        yield from _beside_c50(tables.real(name), f", {name}")
+    for name in ("diamonds", "Fertility", "flights", "weather-aus"):
+        split = tables.real(name)
+        yield f"Depth 10, {name}", workloads.fitting(split, BOOSTERS, ready=True)
+        yield from _pruned(split, f", {name}")
+
+
+def own(options):
+    """Every kind of work on the user's table."""
+    split = tables.own_table(options.file, options.target)
+    yield "Depth 10", workloads.fitting(split, BOOSTERS + EXACT_LEARNERS, ready=True)
+    yield from _pruned(split, rivals=(programs.fit_c50, programs.fit_j48))
+    scoring = workloads.Scoring(split.train, split.labels, LEAVES)
+    yield "Predict", scoring.predicting(split.test, split.test_labels, with_sql=True)
+    numbers = split.train.select([f.name for f in split.train.schema if not tables.is_text(f.type)])
+    if numbers.num_columns:
+        yield "MDLP cuts", workloads.cutting(numbers, split.labels, cutters.CUTTERS)
 
 
 @functools.cache
-def _scoring_model(n_rows):
-    return gain_tree(max_leaf_nodes=LEAVES).fit(*tables.synthetic_rows(n_rows))
+def _scoring(n_rows):
+    return workloads.Scoring(*tables.synthetic_rows(n_rows), LEAVES)
 
 
-def predict(n_rows):
-    model, (X, labels) = _scoring_model(n_rows), tables.synthetic_rows(n_rows, seed=1)
+def score(options):
+    scoring = _scoring(options.rows)
+    yield "Predict", scoring.predicting(*tables.synthetic_rows(options.rows, seed=1), with_sql=True)
+    with tempfile.TemporaryDirectory() as folder:
+        small, large, output, saved = (Path(folder, f"{name}.parquet") for name in "abcd")
+        scoring.model.save(saved)
+        for path, n_rows in [(small, options.rows), (large, 5 * options.rows)]:
+            pq.write_table(tables.as_arrow(tables.synthetic_rows(n_rows, seed=1)[0]), path)
 
-    def measure(scorer):
-        name, call = scorer(as_sklearn(model), X)
-        result, output = timed(name, call, name == OURS)
-        predicted = output if output.ndim == 1 else output.reshape(n_rows, -1).argmax(axis=1)
-        result.accuracy, result.leaves = float(np.mean(predicted == labels)), model.get_n_leaves()
-        return result
+        def with_peaks(measure):
+            peak = partial(processes.in_new_process, processes.scoring_memory, saved)
+            result = measure()
+            result.peak_bytes = peak(large, output)
+            result.note = f"peak {peak(small, output) / 1e6:.0f} MB for a fifth of the rows"
+            return result
 
-    scorers = [lambda _, X: (OURS, partial(model.predict, X)), *peers.SCORERS]
-    yield "Predict", [partial(measure, scorer) for scorer in scorers]
-
-
-def _only_time(tool, call, note=None):
-    result = timed(tool, call, tool == OURS)[0]
-    result.note = note() if note else ""
-    return result
+        ours, *peers = scoring.file_scoring(large)
+        reading = partial(only_time, "pyarrow, only reading", lambda: len(pq.read_table(large)))
+        yield (
+            "Score a Parquet file of five times the rows",
+            [partial(with_peaks, ours), reading, *peers],
+        )
 
 
-def discretize(n_rows):
-    X, labels = tables.synthetic_rows(n_rows)
-
-    def measure(cutter):
-        name, call = cutter(X, labels)
-        result, cuts = timed(name, call, name.startswith(OURS))
-        result.note = f"{n_cuts} cuts" if (n_cuts := sum(map(len, cuts))) else ""
-        return result
-
-    def ours(name, method):
-        model = ej.MDLPDiscretizer(method)
-        return lambda X, labels: (name, lambda: model.fit(X, labels).cut_points_.values())
-
-    cutters = [ours(OURS, "fayyad-irani"), ours(f"{OURS}, RMEP", "rmep"), *peers.CUTTERS]
-    yield "MDLP cuts of 20 columns", [partial(measure, cutter) for cutter in cutters]
-    transform = partial(ej.MDLPDiscretizer().fit(X, labels).transform, X)
-    yield "Put 20 columns in their bins", [partial(_only_time, OURS, transform)]
-    yield "ID3", [partial(fit_ours, tables.synthetic(n_rows), ej.ID3Classifier())]
+def discretize(options):
+    X, labels = tables.synthetic_rows(options.rows)
+    peers, methods = [*cutters.CUTTERS, cutters.argsort_cutter], ("fayyad-irani", "rmep")
+    yield "MDLP cuts of 20 columns", workloads.cutting(X, labels, peers, methods=methods)
+    yield "ID3", [partial(measure_fit, Ours(ej.ID3Classifier()), tables.synthetic(options.rows))]
 
 
 def small(_):
     X, labels = load_iris(return_X_y=True)
     models = {
-        OURS: ej.C45Classifier(),
+        OURS: gain_tree(),
+        f"{OURS}, C4.5": ej.C45Classifier(),
         f"{OURS}, default tree": ej.EntropyTreeClassifier(),
         "scikit-learn": DecisionTreeClassifier(criterion="entropy"),
     }
     yield (
         "Fit iris",
-        [partial(_only_time, name, partial(m.fit, X, labels)) for name, m in models.items()],
+        [partial(only_time, name, partial(m.fit, X, labels)) for name, m in models.items()],
     )
     yield (
         "Predict one row",
-        [partial(_only_time, name, partial(m.predict, X[:1])) for name, m in models.items()],
+        [partial(only_time, name, partial(m.predict, X[:1])) for name, m in models.items()],
     )
 
 
-def interfaces(n_rows):
-    import polars
-
-    X, labels = tables.synthetic_rows(n_rows)
-    table, scorer = tables.as_arrow(X), _scoring_model(n_rows)
-    inputs = {
-        "Arrow": table,
-        "Arrow in chunks": pa.Table.from_batches(table.to_batches(1 << 16)),
-        "NumPy, Fortran order": np.asfortranarray(X),
-        "NumPy, float32": X.astype(np.float32),
-        "pandas": table.to_pandas(),
-        "Polars": polars.from_arrow(table),
+def views(options):
+    X, labels = tables.synthetic_rows(options.rows)
+    model = gain_tree(max_leaf_nodes=_VIEWED_LEAVES).fit(X, labels)
+    pyplot = tables.module("matplotlib.pyplot")
+    calls = {
+        name: partial(getattr(ej, name), model) for name in ej.__all__ if name.startswith("export_")
     }
-    for name, data in inputs.items():
-        fit = partial(gain_tree(max_depth=DEPTH).fit, data, labels)
-        yield f"Depth 10 from {name}", [partial(_only_time, OURS, fit)]
-        yield f"Predict from {name}", [partial(_only_time, OURS, partial(scorer.predict, data))]
-
-
-def files(n_rows):
-    model = _scoring_model(n_rows)
-    twin = as_sklearn(model)
-    with tempfile.TemporaryDirectory() as folder:
-        small, large, output, saved = (Path(folder, f"{name}.parquet") for name in "abcd")
-        model.save(saved)
-        pq.write_table(tables.as_arrow(tables.synthetic_rows(n_rows, seed=1)[0]), small)
-        pq.write_table(tables.as_arrow(tables.synthetic_rows(5 * n_rows, seed=1)[0]), large)
-
-        def with_sklearn():
-            with pq.ParquetWriter(output, pa.schema([("prediction", pa.int64())])) as writer:
-                for batch in pq.ParquetFile(large).iter_batches():
-                    writer.write_table(
-                        pa.table({"prediction": twin.predict(np.asarray(batch.to_tensor()))})
-                    )
-
-        def memory():
-            peaks = [
-                processes.in_new_process(processes.scoring_memory, saved, path, output)
-                for path in (large, small)
-            ]
-            return "peak {:.0f} MB; {:.0f} MB for a fifth of the rows".format(
-                *np.divide(peaks, 1e6)
-            )
-
-        yield (
-            "Score a Parquet file of five times the rows",
-            [
-                partial(_only_time, OURS, partial(ej.predict_file, model, large, output), memory),
-                partial(_only_time, "pyarrow, only reading", lambda: len(pq.read_table(large))),
-                partial(_only_time, "pyarrow and scikit-learn", with_sklearn),
-            ],
-        )
+    calls["plot_tree"] = lambda: pyplot.close(ej.plot_tree(model).figure)
+    calls["explain"] = partial(ej.explain, model, X)
+    for name, call in calls.items():
+        yield f"`{name}`", [partial(only_time, OURS, call)]
 
 
 def commands(_):
@@ -191,7 +143,7 @@ def commands(_):
                     a for a in arguments if a in ("train", "predict", "--algorithm", "c45")
                 )
                 run = partial(processes.run_command, *arguments)
-                yield f"`entropyjit {title}`, {name}", [partial(_only_time, OURS, run)]
+                yield f"`entropyjit {title}`, {name}", [partial(only_time, OURS, run)]
 
 
 def first_run(_):
@@ -228,7 +180,9 @@ def first_run(_):
             yield f"First `train` and `predict`, {algorithm}", [partial(cold_then_warm, algorithm)]
 
 
-def growth(n_rows):
+def growth(options):
+    n_rows = options.rows
+
     def memory(rows, algorithm):
         share = processes.in_new_process(processes.fit_memory, rows, algorithm)
         return f"peak memory {share:.2f} times the input"
@@ -243,7 +197,7 @@ def growth(n_rows):
     ]:
         model = processes.model_named(algorithm)
         fit = partial(model.fit, *tables.synthetic_rows(rows))
-        yield title, [partial(_only_time, OURS, fit, partial(memory, rows, algorithm))]
+        yield title, [partial(only_time, OURS, fit, partial(memory, rows, algorithm))]
 
 
 def shapes(_):
@@ -264,18 +218,16 @@ def shapes(_):
 JOBS = {
     job.__name__: job
     for job in (
-        depth10,
-        unlimited,
-        pruned,
+        fit,
+        real,
+        score,
         discretize,
         small,
-        real,
-        predict,
-        files,
-        interfaces,
+        views,
         commands,
         first_run,
         growth,
         shapes,
+        larger_than_memory,
     )
 }

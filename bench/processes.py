@@ -9,30 +9,30 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import entropyjit as ej
-from bench.peers import gain_tree
+from bench.learners import gain_tree
 from bench.shapes import SHAPES
 from bench.tables import Unavailable, synthetic_rows
+from bench.timing import peak_bytes, reset_peak
 
 
-def run_command(*arguments, cache=None):
-    """The seconds that one `entropyjit` command takes, from start to exit."""
+def run_python(*arguments, cache=None):
+    """The seconds that one process takes, from start to exit."""
     environment = os.environ | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {})
     start = time.perf_counter()
-    command = [sys.executable, "-m", "entropyjit", *map(str, arguments)]
-    subprocess.run(command, check=True, capture_output=True, env=environment)
+    subprocess.run(
+        [sys.executable, *map(str, arguments)], check=True, capture_output=True, env=environment
+    )
     return time.perf_counter() - start
 
 
-def _status_bytes(key):
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(key))
+def run_command(*arguments, cache=None):
+    return run_python("-m", "entropyjit", *arguments, cache=cache)
 
 
 def _peak_above_now(call):
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _status_bytes("VmRSS")
+    before = reset_peak()
     call()
-    return _status_bytes("VmHWM") - before
+    return peak_bytes() - before
 
 
 def model_named(algorithm):

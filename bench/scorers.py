@@ -1,5 +1,6 @@
-"""The peers that score a tree. All are given the very tree that we score."""
+"""The peers that score a tree. Where they can, they are given the very tree that we score."""
 
+import functools
 import shutil
 import tempfile
 from pathlib import Path
@@ -8,20 +9,25 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from bench.tables import Unavailable, module
-from bench.timing import THREADS
+import entropyjit as ej
+from bench.learners import as_matrix
+from bench.tables import Unavailable, as_arrow, module
 
 
+@functools.cache
 def as_sklearn(model):
-    """The same tree, so that every scorer walks the same paths. It must test numbers only."""
+    """The same tree, so that every scorer walks the same paths."""
     tree, n_features = model.tree_, model.n_features_in_
     twin = DecisionTreeClassifier().fit(np.zeros((len(model.classes_), n_features)), model.classes_)
     nodes = np.zeros(tree.node_count, twin.tree_.__getstate__()["nodes"].dtype)
     inner = tree.feature >= 0
+    if any(feature.categories is not None for feature in model.model_.features):
+        raise Unavailable("scikit-learn, ONNX Runtime and tl2cgen get no tree with categories")
     nodes["left_child"] = np.where(inner, tree.first_child, -1)
     nodes["right_child"] = np.where(inner, tree.first_child + 1, -1)
     nodes["feature"] = np.where(inner, tree.feature, -2)
     nodes["threshold"] = np.where(inner, tree.threshold, -2)
+    nodes["missing_go_to_left"] = tree.null_child == 0
     nodes["n_node_samples"] = nodes["weighted_n_node_samples"] = tree.weight
     state = {"max_depth": tree.max_depth, "node_count": tree.node_count, "nodes": nodes}
     twin.tree_ = type(twin.tree_)(n_features, np.array([len(model.classes_)]), 1)
@@ -29,29 +35,77 @@ def as_sklearn(model):
     return twin
 
 
-def scorer_sklearn(twin, X):
-    return "scikit-learn", lambda: twin.predict(X)
+def _prepared(X, convert):
+    """A NumPy array is converted before the clock starts; any other table after."""
+    if isinstance(X, np.ndarray):
+        ready = convert(X)
+        return lambda: ready
+    return lambda: convert(as_matrix(X))
 
 
-def scorer_onnx(twin, X):
-    """Its input is converted to float32 beforehand."""
-    runtime, narrow = module("onnxruntime"), X.astype(np.float32)
-    graph = module("skl2onnx").to_onnx(twin, narrow[:1], options={"zipmap": False})
+def sklearn_scorer(model, X, proba, threads):
+    twin = as_sklearn(model)
+    return "scikit-learn", lambda: (twin.predict_proba if proba else twin.predict)(as_matrix(X))
+
+
+@functools.cache
+def onnx_graph(model):
+    sample = np.zeros((1, model.n_features_in_), np.float32)
+    return (
+        module("skl2onnx")
+        .to_onnx(as_sklearn(model), sample, options={"zipmap": False})
+        .SerializeToString()
+    )
+
+
+def onnx_session(model, threads):
+    runtime = module("onnxruntime")
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    session = runtime.InferenceSession(graph.SerializeToString(), options)
-    return "ONNX Runtime", lambda: session.run(["label"], {"X": narrow})[0]
+    options.intra_op_num_threads = threads
+    return runtime.InferenceSession(onnx_graph(model), options)
 
 
-def scorer_tl2cgen(twin, X):
-    """Its input is wrapped beforehand, and it returns probabilities only."""
-    tl2cgen, treelite = module("tl2cgen"), module("treelite")
+def onnx_scorer(model, X, proba, threads):
+    session, rows = (
+        onnx_session(model, threads),
+        _prepared(X, lambda X: np.ascontiguousarray(X, np.float32)),
+    )
+    return "ONNX Runtime", lambda: session.run(
+        ["probabilities" if proba else "label"], {"X": rows()}
+    )[0]
+
+
+@functools.cache
+def _compiled(model, threads):
+    tl2cgen, treelite, twin = module("tl2cgen"), module("treelite"), as_sklearn(model)
     if not shutil.which("gcc"):
         raise Unavailable("tl2cgen needs gcc")
-    forest = RandomForestClassifier(1).fit(X[: len(twin.classes_)], twin.classes_)
+    forest = RandomForestClassifier(1).fit(
+        np.zeros((len(twin.classes_), twin.n_features_in_)), twin.classes_
+    )
     forest.estimators_ = [twin]
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "tree.so")
         tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library)
-        predictor, matrix = tl2cgen.Predictor(library, nthread=THREADS), tl2cgen.DMatrix(X)
-    return "tl2cgen", lambda: predictor.predict(matrix)
+        return tl2cgen.Predictor(library, nthread=threads)
+
+
+def tl2cgen_scorer(model, X, proba, threads):
+    """It returns probabilities in any case."""
+    predictor = _compiled(model, threads)
+    rows = _prepared(X, lambda X: module("tl2cgen").DMatrix(np.ascontiguousarray(X, np.float64)))
+    return "tl2cgen", lambda: predictor.predict(rows())[:, 0]
+
+
+def duckdb_connection(threads):
+    return module("duckdb").connect(config={"threads": threads})
+
+
+def duckdb_scorer(model, X, proba, threads):
+    connection = duckdb_connection(threads)
+    connection.register("data", as_arrow(X) if isinstance(X, np.ndarray) else X)
+    query = f"SELECT prediction FROM ({ej.export_sql(model)})"
+    return "DuckDB", lambda: connection.sql(query).to_arrow_table()["prediction"].to_numpy()
+
+
+SCORERS = [onnx_scorer, tl2cgen_scorer, sklearn_scorer]

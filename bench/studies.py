@@ -5,10 +5,14 @@ from statistics import fmean, geometric_mean
 import numpy as np
 import pyarrow as pa
 from sklearn.metrics import log_loss
+from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
-from bench import bayes, peers, tables
-from bench.tables import Unavailable
+from bench import bayes, programs, tables
+from bench.learners import described, ready_frames
+from bench.tables import TARGET, Unavailable, module
+from bench.timing import THREADS, timed_once
+from entropyjit.scaling.budget import Budget
 
 _SEEDS = range(3)
 
@@ -30,10 +34,48 @@ def _peer_cell(fit, split):
     return _cell(result.accuracy, result.leaves)
 
 
+def fit_ydf(split):
+    """Its CART with its defaults, which prune on a tenth of the rows."""
+    ydf, (train, test) = module("ydf"), ready_frames(split)
+    ydf.verbose(0)
+    learner = ydf.CartLearner(label=TARGET, num_threads=THREADS)
+    result, model = timed_once(
+        "YDF", lambda: learner.train(train.assign(**{TARGET: split.labels}), verbose=0)
+    )
+    predicted = model.predict_class(test).astype(int)
+    return described(result, split, predicted, (model.num_nodes() + 1) // 2)
+
+
+def fit_tuned_sklearn(split):
+    """Categories ordered by class rate, and `ccp_alpha` chosen on a fifth of the rows."""
+    train, test = (frame.copy() for frame in ready_frames(split))
+    commonest = split.labels == np.bincount(split.labels).argmax()
+    for name in train.select_dtypes("category"):
+        rates = train.assign(**{TARGET: commonest}).groupby(name, observed=False)[TARGET].mean()
+        train[name], test[name] = (
+            f[name].astype(object).map(rates).astype(float) for f in (train, test)
+        )
+
+    def fit(rows, bits):
+        alpha = bits / len(train[rows])
+        model = DecisionTreeClassifier(criterion="entropy", ccp_alpha=alpha, random_state=0)
+        return model.fit(train[rows], split.labels[rows])
+
+    def tune():
+        first, last = slice(len(train) * 4 // 5), slice(len(train) * 4 // 5, None)
+        best = max(
+            [0, 4, 8, 16, 32], key=lambda b: fit(first, b).score(train[last], split.labels[last])
+        )
+        return fit(slice(None), best)
+
+    result, model = timed_once("scikit-learn, tuned", tune)
+    return described(result, split, model.predict(test), model.get_n_leaves())
+
+
 def accuracy():
     """Test accuracy and leaves on the standard split."""
-    rivals = {"C5.0": peers.fit_c50, "J48": peers.fit_j48, "YDF": peers.fit_ydf}
-    rivals["scikit-learn, tuned"] = peers.fit_tuned_sklearn
+    rivals = {"C5.0": programs.fit_c50, "J48": programs.fit_j48, "YDF": fit_ydf}
+    rivals["scikit-learn, tuned"] = fit_tuned_sklearn
     for name in tables.LARGE:
         split = tables.real(name)
         models = {"Default tree": ej.EntropyTreeClassifier(), "C4.5": ej.C45Classifier()}
@@ -51,7 +93,7 @@ def against_c50():
 
     def difference(name, seed):
         split = tables.real(name, seed)
-        (ours, leaves), c50 = _fitted(ej.EntropyTreeClassifier(), split), peers.fit_c50(split)
+        (ours, leaves), c50 = _fitted(ej.EntropyTreeClassifier(), split), programs.fit_c50(split)
         return 100 * (ours - c50.accuracy), leaves / c50.leaves
 
     def mean(differences):
@@ -72,6 +114,21 @@ def against_c50():
             results.append([difference(name, seed) for seed in _SEEDS])
             yield row(name, results[-1:])
         yield row("**Mean**", results)
+
+
+def streamed_accuracy():
+    """The default tree in memory, and with limits that hold a share of the rows: three splits."""
+    for name in tables.LARGE:
+        splits, row = [tables.real(name, seed) for seed in _SEEDS], {"Table": name}
+        needed = Budget(10**12, splits[0].train.num_columns).bytes_for(len(splits[0].train))
+        for title, limit in {
+            "In memory": None,
+            "Half": needed // 2,
+            "A tenth": needed // 10,
+        }.items():
+            model = ej.EntropyTreeClassifier(memory_limit=limit)
+            row[title] = _cell(*np.mean([_fitted(model, split) for split in splits], axis=0))
+        yield row
 
 
 def uci():
@@ -131,4 +188,6 @@ def dougherty():
     yield row("**Mean**", np.mean(results, axis=0))
 
 
-STUDIES = {study.__name__: study for study in (accuracy, against_c50, uci, dougherty)}
+STUDIES = {
+    study.__name__: study for study in (accuracy, against_c50, streamed_accuracy, uci, dougherty)
+}

@@ -2,12 +2,16 @@
 
 import importlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from entropyjit.data.file_table import load_table
+from entropyjit.data.training import Reading, read_training_set
+from entropyjit.workers import Workers
 
 TARGET = "class"
 LARGE = ["adult", "letter", "connect-4", "sleep", "flights", "weather-aus", "walking"]
@@ -69,21 +73,32 @@ def weighted(n_rows):
 
 
 def as_arrow(X):
-    return pa.table({f"x{i}": column for i, column in enumerate(X.T)})
+    """NaN becomes null."""
+    if isinstance(X, pa.Table):
+        return X
+    return pa.table({f"x{i}": pa.array(column, from_pandas=True) for i, column in enumerate(X.T)})
+
+
+def is_text(arrow_type):
+    return not (pa.types.is_floating(arrow_type) or pa.types.is_integer(arrow_type))
+
+
+def with_categories(X, text_type):
+    """Every other column is cut into eight named categories."""
+    table, names = as_arrow(X), pa.array([f"level {i}" for i in range(8)])
+    for i in range(0, X.shape[1], 2):
+        codes = np.digitize(X[:, i], np.linspace(-1.5, 1.5, 7)).astype(np.int8)
+        table = table.set_column(
+            i, f"x{i}", pa.DictionaryArray.from_arrays(codes, names).cast(text_type)
+        )
+    return table
 
 
 def categorical(n_rows):
-    """The synthetic table with every other column cut into eight named categories."""
-    split, names = synthetic(n_rows), pa.array([f"level {i}" for i in range(8)])
-
-    def convert(X):
-        table = as_arrow(X)
-        for i in range(0, X.shape[1], 2):
-            codes = np.digitize(X[:, i], np.linspace(-1.5, 1.5, 7)).astype(np.int8)
-            table = table.set_column(i, f"x{i}", pa.DictionaryArray.from_arrays(codes, names))
-        return table
-
-    return Split(convert(split.train), split.labels, convert(split.test), split.test_labels)
+    split, coded = synthetic(n_rows), pa.dictionary(pa.int8(), pa.string())
+    return replace(
+        split, train=with_categories(split.train, coded), test=with_categories(split.test, coded)
+    )
 
 
 def reference_folder(name):
@@ -112,8 +127,27 @@ def split_of(table, train_rows, test_rows):
 
 
 def real(name, seed=0):
-    """Shuffled; four fifths train. Seed 0 is the standard split."""
-    table = _packaged(name) if name in PACKAGED else pq.read_table(real_path(name))
+    return shuffled_split(
+        _packaged(name) if name in PACKAGED else pq.read_table(real_path(name)), seed
+    )
+
+
+def own_table(path, target):
+    """Read as entropyjit reads it, in the types that every peer takes: numbers and text."""
+    with Workers(None) as workers:
+        data = read_training_set(load_table(path, target, None), target, Reading(), workers)
+
+    def plain(column):
+        if column.feature.categories is None:
+            return pa.array(column.floats(), from_pandas=True)
+        return pa.array(column.values, mask=column.values < 0).cast(pa.string())
+
+    columns = {f"x{i}": plain(column) for i, column in enumerate(data.columns)}
+    return shuffled_split(pa.table(columns | {TARGET: data.labels.codes}))
+
+
+def shuffled_split(table, seed=0):
+    """Four fifths train. Seed 0 is the standard split."""
     order = np.random.RandomState(seed).permutation(len(table))
     return split_of(table.combine_chunks(), *np.split(order, [len(table) * 4 // 5]))
 

@@ -1,49 +1,85 @@
 """How a call is timed, and what is reported."""
 
+import contextlib
+import ctypes
 import statistics
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
 
 from entropyjit.workers import thread_count
 
 THREADS = thread_count(None)
+OURS = "entropyjit"
 
-_LEAST_SECONDS = 3.0
-_SLOW_SECONDS = 10.0
-_RUNS = (3, 25)
+_ENOUGH_SECONDS = 0.4
+_SLOW_SECONDS = 3.0
+_RUNS = (3, 200)
 # Some peers' threads spin for a while after a call, and would slow down whoever comes next.
-_SETTLE_SECONDS = 0.5
+_SETTLE_SECONDS = 0.1
 
 
 @dataclass
 class Result:
     tool: str
-    seconds: float  # the median
+    seconds: float  # the median of the warm runs
     fastest: float
     slowest: float
+    first: float | None = None  # the run before those
+    peak_bytes: int | None = None
     accuracy: float | None = None
     leaves: int | None = None
     note: str = ""
+
+
+def _status_bytes(key):
+    with contextlib.suppress(OSError):
+        lines = Path("/proc/self/status").read_text().splitlines()
+        return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(key))
+    return 0
+
+
+def peak_bytes():
+    """Resident, on Linux; elsewhere 0."""
+    return _status_bytes("VmHWM")
+
+
+def reset_peak():
+    """Returns the bytes in use, once the allocators have given back what they only keep."""
+    pa.default_memory_pool().release_unused()
+    with contextlib.suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")
+    return _status_bytes("VmRSS")
 
 
 def summarise(tool, times):
     return Result(tool, statistics.median(times), min(times), max(times))
 
 
-def once(tool, call):
+def _run(call):
     start = time.perf_counter()
     value = call()
-    return summarise(tool, [time.perf_counter() - start]), value
+    return time.perf_counter() - start, value
 
 
-def timed(tool, call, compiles=False):
-    """The result and the call's last value. The first run warms up, but a slow call runs once."""
+def timed_once(tool, call):
+    before = reset_peak()
+    seconds, value = _run(call)
+    return replace(summarise(tool, [seconds]), peak_bytes=peak_bytes() - before), value
+
+
+def timed(tool, call):
+    """The result and the call's last value. A peer's slow call runs once; ours may be compiling."""
     time.sleep(_SETTLE_SECONDS)
+    first, value = timed_once(tool, call)
+    if first.seconds > _SLOW_SECONDS and not tool.startswith(OURS):
+        return first, value
     times = []
-    while len(times) <= _RUNS[0] or (sum(times[1:]) < _LEAST_SECONDS and len(times) <= _RUNS[1]):
-        start = time.perf_counter()
-        value = call()
-        times.append(time.perf_counter() - start)
-        if times[-1] > _SLOW_SECONDS and (len(times) > 1 or not compiles):
-            return summarise(tool, times[-1:]), value
-    return summarise(tool, times[1:]), value
+    while len(times) < _RUNS[0] or (sum(times) < _ENOUGH_SECONDS and len(times) < _RUNS[1]):
+        del value
+        seconds, value = _run(call)
+        times.append(seconds)
+    return replace(summarise(tool, times), first=first.seconds, peak_bytes=first.peak_bytes), value

@@ -123,6 +123,19 @@ def test_rare_classes_categories_and_large_integers_are_all_learned():
     assert_holds_its_rows(model, table, 1.0)
 
 
+@pytest.mark.parametrize("missing", ["branch", "fractional"])
+def test_piles_that_hold_few_of_many_categories(missing):
+    random = np.random.default_rng(0)
+    codes = random.integers(500, size=12_000)
+    table = pa.table(
+        {"x": pa.array(codes.astype(str), mask=random.random(12_000) < 0.02), "label": codes % 2}
+    )
+    model = ej.EntropyTreeClassifier(
+        memory_limit="300kB", categorical_splits="multiway", missing=missing
+    )
+    assert model.fit(table, "label").score(table, "label") > 0.97
+
+
 def test_noise_gives_one_leaf_and_a_weak_signal_is_still_found():
     random = np.random.default_rng(0)
     X, chance = random.normal(size=(100_000, 3)), random.random(100_000)
@@ -161,6 +174,9 @@ def test_csv_cells_are_typed_by_all_files_together():
         Path(f"folder/{index}.csv").write_text("x,y\n" + rows)
     model = exact_tree(memory_limit=LIMIT).fit("folder", "y")
     assert ej.export_text(model) == ej.export_text(exact_tree().fit("folder", "y"))
+    Path("0.csv").write_text("x,y\n2027-01-01,0\n")
+    Path("1.csv").write_text("x,y\n2027-01-01 10:00:00,1\n")
+    assert ej.export_text(model.fit("*.csv", "y")).startswith("x <= 2027-01-01 05:00:00")
     Path("folder/2.csv").write_text("x,y\nunknown,7\n")
     with pytest.raises(ej.InputError, match=r"'x' holds numbers.*'unknown'"):
         clone(model).fit("folder", "y")
@@ -193,7 +209,7 @@ def test_limits_are_read_as_people_write_them():
         2 * 10**9,
         5000,
     ]
-    for size, cause in [("lots", "such as '1GB'"), ("1", "such as '1GB'"), ("1kB", "at least 1MB")]:
+    for size, cause in [("lots", "such as '1GB'"), ("1kB", "at least 1MB")]:
         with pytest.raises(ej.InputError, match=cause):
             ej.EntropyTreeClassifier(memory_limit=size).fit(SMALL, "label")
 

@@ -91,8 +91,8 @@ def name_tests(
             named = code_values[feature] if feature in code_values else column.floats()
             found = _name_cuts(nodes, own, column, named, placing)
             return Bucketed(feature, own, *found) if found and placing.bucket else None
-        if feature not in code_values:
-            values[members[feature]] = column.values[values[members[feature]]]
+        named = code_values.get(feature, column.values)
+        values[members[feature]] = named[values[members[feature]]]
         if not placing.bucket:
             return None
         null_bucket = column.n_codes or 0

@@ -19,6 +19,7 @@ from entropyjit.data.training import TrainingColumn, TrainingSet, if_few_values,
 from entropyjit.data.values import MISSING_CODE, Column, to_arrow, to_floats, value_type
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.branching import LIGHTEST_FRAGMENT
 from entropyjit.scaling.inputs import Input, Portion
 from entropyjit.scaling.parts import Packed, Parts
 from entropyjit.scaling.survey import Survey
@@ -115,9 +116,9 @@ def weights_of(block: Block) -> Floats | None:
 
 
 def with_weights(block: Block, factors: Floats) -> Block:
-    if (weights := weights_of(block)) is None:
-        return block.append_column(WEIGHT, pa.array(factors))
-    return block.set_column(block.num_columns - 1, WEIGHT, pa.array(weights * factors))
+    if (weights := weights_of(block)) is not None:
+        block, factors = block.drop_columns(WEIGHT), weights * factors
+    return block.append_column(WEIGHT, pa.array(np.maximum(factors, LIGHTEST_FRAGMENT)))
 
 
 def training_set(

@@ -10,7 +10,7 @@ from entropyjit.errors import InputError, TooLargeError
 # For a cluster, where the table is never loaded whole.
 USUAL_LIMIT = "1GB"
 
-_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b)\s*", re.IGNORECASE)
+_SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b?)\s*", re.IGNORECASE)
 # A value, its entry, and the copies of it that sorting and held-out rows make.
 _BYTES_PER_CELL = 14
 _BYTES_PER_ROW = 200

@@ -27,6 +27,8 @@ class Sighting:
 
 
 def _common_type(types: list[pa.DataType]) -> pa.DataType:
+    if any(map(pa.types.is_timestamp, types)):
+        types = [pa.timestamp("s") if pa.types.is_date(kind) else kind for kind in types]
     schemas = [pa.schema([("x", kind)]) for kind in dict.fromkeys(types)]
     return pa.unify_schemas(schemas, promote_options="permissive").types[0]
 

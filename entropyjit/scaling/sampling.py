@@ -27,6 +27,7 @@ _ENOUGH_ROWS = 30_000
 _FILL = 0.9
 _LEAF_WEIGHT_SIGMAS = 6
 _EVEN_SHARE = 0.25
+_MOST_STALLS = 2
 
 
 def is_held_out(block: Block, seed: int) -> Ints:
@@ -40,7 +41,7 @@ class Sampler:
     class_rows: Ints
     most_rows: int
     depth: int
-    is_stalled: bool  # the tests above it left it nearly whole
+    stalls: int  # rounds in a row that left it nearly whole
 
     @property
     def _rate(self) -> float:
@@ -85,12 +86,14 @@ class Sampler:
         data = blocks.training_set(
             self.survey, sample, share=len(sample) / self.survey.class_rows.sum()
         )
-        rules, is_pruned = self._rules(sample), self.settings.collapse
-        if not (self.is_stalled and is_pruned):
-            draft = grow_draft(data, Settings(rules), workers)
-            if len(draft.nodes) > 1 or not is_pruned:
-                return draft
+        usual, is_pruned = self._rules(sample), self.settings.collapse
         # All rows may show what the sample does not. Even splits make them fit, and pruning takes
-        # back those that led to nothing.
-        even = max(rules.min_leaf, _EVEN_SHARE * data.labels.total_weight)
-        return grow_draft(data, Settings(rules._replace(criterion=GAIN, min_leaf=even)), workers)
+        # back those that led to nothing. They also bound the rounds where tests only cut slivers.
+        least = max(usual.min_leaf, _EVEN_SHARE * data.labels.total_weight)
+        even = usual._replace(criterion=GAIN, min_leaf=least)
+        attempts = [even, usual] if self.stalls >= _MOST_STALLS else [usual, even][: 1 + is_pruned]
+        for rules in attempts:
+            draft = grow_draft(data, Settings(rules), workers)
+            if len(draft.nodes) > 1:
+                break
+        return draft

@@ -29,7 +29,7 @@ class Pile:
     depth: int
     blocks: Parts[Block | None]
     class_rows: Ints
-    is_stalled: bool = False
+    stalls: int = 0
 
     @property
     def n_rows(self) -> int:
@@ -63,10 +63,10 @@ def _split(
         return None
     part_bytes = budget.batch_rows * (budget.n_columns + 2) * _STORED_BYTES_PER_CELL
     sampler = Sampler(
-        survey, pile.settings(settings), pile.class_rows, budget.rows, pile.depth, pile.is_stalled
+        survey, pile.settings(settings), pile.class_rows, budget.rows, pile.depth, pile.stalls
     )
-    draft = pile.blocks.deal(sampler.sample, part_bytes)[0].whole(sampler.grow)()
-    if len(draft.nodes) == 1:
+    samples = pile.blocks.deal(sampler.sample, part_bytes)
+    if not samples or len((draft := samples[0].whole(sampler.grow)()).nodes) == 1:
         return None
     router, depths = Router(draft, survey), _depths(draft)
     arrivals: dict[int, Arrivals] = defaultdict(Arrivals)
@@ -74,11 +74,9 @@ def _split(
     piles = []
     for leaf, parts in dealt.items():
         class_rows = np.asarray(arrivals[leaf].class_rows)
-        is_stalled = class_rows.sum() > _STALLED_SHARE * pile.n_rows
+        stalls = pile.stalls + 1 if class_rows.sum() > _STALLED_SHARE * pile.n_rows else 0
         piles.append(
-            Pile(
-                leaf, pile.depth + depths[leaf], parts.map(blocks.unpacked), class_rows, is_stalled
-            )
+            Pile(leaf, pile.depth + depths[leaf], parts.map(blocks.unpacked), class_rows, stalls)
         )
     return router.settled(arrivals), piles
 

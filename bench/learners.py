@@ -1,0 +1,214 @@
+"""The tools that grow one tree, behind one face. Each converts only what it cannot take."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+from sklearn.tree import DecisionTreeClassifier
+
+import entropyjit as ej
+from bench.tables import TARGET, is_text, module
+from bench.timing import OURS, timed
+
+
+def gain_tree(**limits):
+    return ej.EntropyTreeClassifier(criterion="gain", pruning=None, min_samples_leaf=1, **limits)
+
+
+def read(path):
+    return pq.read_table(path) if path.suffix == ".parquet" else pyarrow.csv.read_csv(path)
+
+
+def has_text(X):
+    if isinstance(X, pa.Table):
+        return any(map(is_text, X.schema.types))
+    return any(str(kind) in ("str", "String", "category") for kind in getattr(X, "dtypes", ()))
+
+
+def with_categoricals(X):
+    """As the boosters need text."""
+    if not has_text(X):
+        return X
+    if hasattr(X, "iloc"):
+        return X.astype(dict.fromkeys(X.select_dtypes("str"), "category"))
+    return pa.table(X).to_pandas(strings_to_categorical=True)
+
+
+def as_matrix(X):
+    """Categories become their codes."""
+    if has_text(X):
+        frame = with_categoricals(X)
+        return frame.assign(
+            **{name: frame[name].cat.codes for name in frame.select_dtypes("category")}
+        ).to_numpy()
+    if isinstance(X, pa.Table):
+        return np.array([column.to_numpy() for column in X.columns]).T
+    return X if isinstance(X, np.ndarray) else X.to_numpy()
+
+
+def ready_frames(split):
+    """The training and test rows, with the same categories."""
+    if not isinstance(split.train, pa.Table) or not has_text(split.train):
+        return split.train, split.test
+    frame = with_categoricals(pa.concat_tables([split.train, split.test]))
+    return frame[: len(split.train)], frame[len(split.train) :]
+
+
+class Ours:
+    name, note = OURS, ""
+
+    def __init__(self, model):
+        self.model = model
+
+    def fit(self, X, labels, weights):
+        self.model.fit(X, TARGET if isinstance(X, Path) else labels, weights)
+
+    def predict(self, X):
+        return self.model.predict(X)
+
+    def leaves(self):
+        return self.model.get_n_leaves()
+
+
+class Peer:
+    note = ""
+
+    def __init__(self, threads, depth=None, most_leaves=None):
+        self.threads, self.depth, self.most_leaves = threads, depth, most_leaves
+
+    def fit(self, X, labels, weights):
+        if isinstance(X, Path):
+            table = read(X)
+            X, labels = table.drop_columns(TARGET), table[TARGET].to_numpy()
+        self.classes = np.arange(labels.max() + 1) if labels.dtype != object else None
+        if self.classes is None:
+            labels, self.classes = module("pandas").factorize(labels)
+        self._fit(X, labels, weights)
+
+
+class _Booster(Peer):
+    """With several classes it would grow a tree for each, so it gets one against the rest."""
+
+    def _fit(self, X, labels, weights):
+        self.note = "one class against the rest" if len(self.classes) > 2 else ""
+        self._grow(with_categoricals(X), labels > 0, weights)
+
+    def predict(self, X):
+        return self.classes.take(self._chances(with_categoricals(X)) > 0.5)
+
+    def predict_proba(self, X):
+        chances = self._chances(with_categoricals(X))
+        return np.column_stack([1 - chances, chances])
+
+
+class LightGBM(_Booster):
+    name = "LightGBM"
+
+    def _grow(self, X, labels, weights):
+        lightgbm = module("lightgbm")
+        settings = {"objective": "binary", "max_depth": self.depth or -1, "verbose": -1}
+        # It makes room for every leaf that it is allowed, so it is allowed no more than it can use.
+        settings |= {"num_leaves": min(self.most_leaves or 2**self.depth, len(labels))}
+        settings |= {"learning_rate": 1, "min_data_in_leaf": 1, "num_threads": self.threads}
+        self.model = lightgbm.train(settings, lightgbm.Dataset(X, labels, weight=weights), 1)
+
+    def _chances(self, X):
+        return self.model.predict(X, num_threads=self.threads)
+
+    def leaves(self):
+        return self.model.dump_model()["tree_info"][0]["num_leaves"]
+
+
+class XGBoost(_Booster):
+    name = "XGBoost"
+
+    def settings(self):
+        settings = {"objective": "binary:logistic", "eta": 1, "nthread": self.threads}
+        settings |= {"max_depth": self.depth or 0, "max_leaves": self.most_leaves or 0}
+        return settings | {"grow_policy": "lossguide" if self.most_leaves else "depthwise"}
+
+    def _grow(self, X, labels, weights):
+        xgboost = module("xgboost")
+        matrix = xgboost.QuantileDMatrix(
+            X, labels, weight=weights, nthread=self.threads, enable_categorical=True
+        )
+        self.model = xgboost.train(self.settings(), matrix, 1)
+
+    def _chances(self, X):
+        return self.model.inplace_predict(X)
+
+    def leaves(self):
+        return self.model.get_dump()[0].count("leaf=")
+
+
+class Sklearn(Peer):
+    name = "scikit-learn"
+
+    def _fit(self, X, labels, weights):
+        self.model = DecisionTreeClassifier(
+            criterion="entropy", max_depth=self.depth, random_state=0
+        )
+        self.model.fit(as_matrix(X), labels, weights)
+
+    def predict(self, X):
+        return self.classes.take(self.model.predict(as_matrix(X)))
+
+    def leaves(self):
+        return self.model.get_n_leaves()
+
+
+class Ydf(Peer):
+    """Its CART with no rows held out. It counts the root in its depth."""
+
+    name = "YDF"
+
+    @staticmethod
+    def _columns(X):
+        if isinstance(X, np.ndarray):
+            return {f"x{i}": column for i, column in enumerate(X.T)}
+        table = pa.table(X)
+        columns = (
+            c.cast(pa.string()).fill_null("") if is_text(c.type) else c for c in table.columns
+        )
+        return {
+            name: column.to_numpy()
+            for name, column in zip(table.column_names, columns, strict=True)
+        }
+
+    def _fit(self, X, labels, weights):
+        ydf, extra = module("ydf"), {} if weights is None else {"weight": weights}
+        ydf.verbose(0)
+        learner = ydf.CartLearner(
+            label=TARGET,
+            weights=next(iter(extra), None),
+            max_depth=self.depth + 1 if self.depth else -1,
+            min_examples=1,
+            validation_ratio=0.0,
+            num_threads=self.threads,
+        )
+        self.model = learner.train(self._columns(X) | {TARGET: labels} | extra, verbose=0)
+
+    def predict(self, X):
+        return self.classes.take(self.model.predict_class(self._columns(X)).astype(int))
+
+    def leaves(self):
+        return (self.model.num_nodes() + 1) // 2
+
+
+def described(result, split, predicted, leaves):
+    result.accuracy, result.leaves = float(np.mean(predicted == split.test_labels)), int(leaves)
+    return result
+
+
+def measure_fit(learner, split, ready=False):
+    """If `ready`, a peer's categories are made before the clock starts."""
+    train, test = split.train, split.test
+    if ready and not isinstance(learner, Ours):
+        train, test = ready_frames(split)
+    result, _ = timed(learner.name, lambda: learner.fit(train, split.labels, split.weights))
+    described(result, split, learner.predict(test), learner.leaves())
+    if learner.note:
+        result.accuracy, result.note = None, learner.note
+    return result
