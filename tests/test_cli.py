@@ -66,7 +66,12 @@ def test_errors_are_one_line(folder, line, cause):
 
 @pytest.mark.parametrize(
     ("line", "unwanted"),
-    [("--help", "numba"), ("show m", "numba"), ("predict m t.parquet -o s.csv", "sklearn")],
+    [
+        ("--help", "numba"),
+        ("show m", "numba"),
+        ("predict m t.parquet -o s.csv", "sklearn"),
+        ("train t.parquet --target label -o m", "sklearn"),
+    ],
 )
 def test_commands_import_only_what_they_need(folder, line, unwanted):
     result = python("-X", "importtime", "-m", "entropyjit", *line.split(), cwd=folder)

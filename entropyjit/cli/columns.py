@@ -71,7 +71,9 @@ def discretize(
     with working("Finding bins"):
         source = options.source_of(context, [output, save])
         if bins is None:
-            model = ej.MDLPDiscretizer(
+            from entropyjit.fitters.bins import BinFitter
+
+            model = BinFitter(
                 **fitting, encode=encoded or "ordinal", n_jobs=jobs, memory_limit=memory_limit
             )
             model.fit(source, target, weight)

@@ -20,7 +20,7 @@ class Algorithm(enum.StrEnum):
     ID3 = "id3"
 
 
-_ESTIMATORS = {"tree": "EntropyTreeClassifier", "c45": "C45Classifier", "id3": "ID3Classifier"}
+_FITTERS = {"tree": "EntropyTreeFitter", "c45": "C45Fitter", "id3": "ID3Fitter"}
 
 
 def _report_new_values(new_values: dict[str, int]) -> None:
@@ -61,26 +61,27 @@ def train(
     started = time.perf_counter()
     with working("Training"):
         from entropyjit.data.file_table import load_table
-        from entropyjit.estimators.validation import fold_accuracies
+        from entropyjit.fitters import trees
+        from entropyjit.fitters.validation import fold_accuracies
         from entropyjit.views.outline import show_leaves
         from entropyjit.views.reports import training_summary
 
         source = options.source_of(context, [output])
-        estimator = getattr(ej, _ESTIMATORS[algorithm])
-        model = estimator(categorical=categorical or None, n_jobs=jobs, memory_limit=memory_limit)
+        fitter = getattr(trees, _FITTERS[algorithm])
+        model = fitter(categorical=categorical or None, n_jobs=jobs, memory_limit=memory_limit)
         for name in ("max_depth", "max_leaf_nodes", "min_samples_leaf"):
             if context.params[name] is None:
                 continue
-            if name not in model.get_params():
+            if not hasattr(model, name):
                 raise InputError(f"--{name.replace('_', '-')} does not apply to {algorithm}.")
-            model.set_params(**{name: context.params[name]})
-        table = load_table(source, target, jobs) if cv else source
+            setattr(model, name, context.params[name])
+        table = load_table(source, target, jobs, to_fit=True) if cv else source
         model.fit(table, target, weight)
         seconds = time.perf_counter() - started
         accuracies = fold_accuracies(model, table, target, weight, cv) if cv else []
         model.save(output)
     typer.echo(training_summary(model.model_, seconds, accuracies), nl=False)
-    say(f"Wrote {shown(output)}: {show_leaves(model.get_n_leaves())}.")
+    say(f"Wrote {shown(output)}: {show_leaves(model.model_.tree.n_leaves)}.")
 
 
 def predict(

@@ -14,7 +14,7 @@ from entropyjit.errors import InputError
 
 # Missing in a column of numbers, dates or booleans. In a text column they are text.
 _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
-_NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
+NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
 TYPED_SHARE = 0.95
 _EARLIEST_YEAR = 100
 
@@ -92,7 +92,7 @@ class TextColumn:
         return _without(pc.utf8_trim_whitespace(text), ["", *self.options.null_markers])
 
     def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        return _without(text, [*_NULL_SPELLINGS, "", *self.options.null_markers])
+        return _without(text, [*NULL_SPELLINGS, "", *self.options.null_markers])
 
     def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         if self.options.decimal != ",":

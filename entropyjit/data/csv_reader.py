@@ -5,6 +5,7 @@ import contextlib
 import csv
 import io
 import itertools
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,19 +14,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from entropyjit.data.cells import NULL_SPELLINGS
 from entropyjit.data.sources import Source, compression_of, format_suffix
-from entropyjit.data.table import LAYOUT_REMEDY, pandas_index, refuse_repeats
+from entropyjit.data.table import LAYOUT_REMEDY, Wanted, pandas_index, refuse_repeats
 from entropyjit.errors import InputError
 from entropyjit.locations import Location
 
 _BLOCK_BYTES = 4 << 20
-_SAMPLED_LINES = 100
+_SAMPLED_LINES, _PEEKED_LINES = 100, 10
+_DECIMALS = re.compile(r"(?:[-+\d.eE ]|NA)*")
 _OFFSET_BYTES = _TYPED_BYTES = 4
 _INDEX_NAME = "__index_level_0__"
 
 
 class CsvReader:
-    """Every cell is read as text; `cells` gives them their types."""
+    """Unless they are plain decimals, cells are read as text, and `cells` gives them types."""
 
     holds_text = True
     n_rows: int | None = None
@@ -51,7 +54,7 @@ class CsvReader:
         """Estimated from the first lines. Every column is held while the file is read."""
         with self._path.open() as file:
             size = file.size()
-        n_rows = size * len(self._first_lengths) // max(sum(self._first_lengths), 1)
+        n_rows = size * len(self._first_lines) // max(sum(map(len, self._first_lines)), 1)
         return size + n_rows * (_OFFSET_BYTES * len(self.names) + _TYPED_BYTES * len(names))
 
     def _stream(self) -> pa.NativeFile:
@@ -80,7 +83,7 @@ class CsvReader:
             rows = csv.reader(lines, delimiter=self._separator, skipinitialspace=True)
             header = [name.strip() for name in next(rows)]
             self._n_header_lines += rows.line_num
-            self._first_lengths = [len(row) for row in itertools.islice(text, _SAMPLED_LINES)]
+            self._first_lines = list(itertools.islice(text, _SAMPLED_LINES))
             return header
 
     @contextlib.contextmanager
@@ -98,7 +101,9 @@ class CsvReader:
                 f"Cannot read {str(self._path)!r} as CSV ({error}). {remedy}"
             ) from error
 
-    def _arrow_options(self) -> dict[str, object]:
+    def _arrow_options(self, floats: list[str]) -> dict[str, object]:
+        types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(floats, pa.float64())
+        nulls = [*NULL_SPELLINGS, "", *self.options.null_markers]
         return {
             "read_options": arrow_csv.ReadOptions(
                 column_names=self.names,
@@ -112,13 +117,13 @@ class CsvReader:
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;") else "skip",
             ),
-            "convert_options": arrow_csv.ConvertOptions(column_types=self.schema),
+            "convert_options": arrow_csv.ConvertOptions(column_types=types, null_values=nulls),
         }
 
-    def _check_last_quote(self, rows: pa.Table) -> None:
+    def _check_last_quote(self, rows: pa.Table | None) -> None:
         """Arrow takes all that follows an unclosed quote for one last cell."""
-        cell = rows.columns[-1][-1].as_py() if len(rows) else ""
-        if "\n" not in cell and "\r" not in cell:
+        cell = rows.columns[-1][-1].as_py() if rows else None
+        if not isinstance(cell, str) or not {"\n", "\r"} & set(cell):
             return
         with io.TextIOWrapper(self._stream(), self._options.encoding) as text:
             (last_line,) = collections.deque((line for line in text if line.strip()), maxlen=1)
@@ -128,35 +133,52 @@ class CsvReader:
                 f"{cell.splitlines()[0]!r}. Close it or remove it."
             )
 
+    def _decimal_columns(self, wanted: Wanted) -> list[str]:
+        """Those that begin with decimal fractions. Arrow parses them faster while it reads."""
+        if self.options.decimal == "," or (self.options.decimal, self._separator) == (None, ";"):
+            return []
+        rows = [line.rstrip().split(self._separator) for line in self._first_lines[:_PEEKED_LINES]]
+        columns = zip(*(row for row in rows if len(row) == len(self.names)), strict=True)
+        allowed = set(wanted.numbers) - set(wanted.verbatim)
+        return [
+            name
+            for name, cells in zip(self.names, columns, strict=False)
+            if name in allowed and _DECIMALS.fullmatch(" ".join(cells)) and "." in "".join(cells)
+        ]
+
     def pieces(self) -> list[tuple[int, None]]:
         """A file can only be read from its start."""
         return [(0, None)]
 
-    def read_piece(self, names: Sequence[str], verbatim: Sequence[str], piece: object) -> pa.Table:
-        return pa.concat_tables(
-            [self.schema.empty_table().select(names), *self.batches(names, verbatim, 0)]
-        )
+    def read_piece(self, wanted: Wanted, piece: object) -> pa.Table:
+        empty = self.schema.empty_table().select(wanted.names)
+        return pa.concat_tables([empty, *self.batches(wanted._replace(numbers=()), 0)])
 
-    def read(self, names: Sequence[str]) -> pa.Table:
-        rows = self.schema.empty_table()
-        with self._explained(), self._stream() as stream:
-            if self._first_lengths:
-                rows = arrow_csv.read_csv(stream, **self._arrow_options())
+    def _read(self, floats: list[str]) -> pa.Table:
+        if not self._first_lines:
+            return self.schema.empty_table()
+        with self._stream() as stream:
+            rows = arrow_csv.read_csv(stream, **self._arrow_options(floats))
         self._check_last_quote(rows)
-        return _without_blank_rows(rows).select(names)
+        return _without_blank_rows(rows)
 
-    def batches(
-        self, names: Sequence[str], verbatim: Sequence[str], size: int
-    ) -> Iterator[pa.Table]:
-        last_rows, n_blank = self.schema.empty_table(), 0
-        with self._explained(), self._stream() as stream:
-            for batch in (
-                arrow_csv.open_csv(stream, **self._arrow_options()) if self._first_lengths else ()
-            ):
+    def read(self, wanted: Wanted) -> pa.Table:
+        with self._explained():
+            if floats := self._decimal_columns(wanted):
+                with contextlib.suppress(pa.ArrowInvalid):
+                    return self._read(floats).select(wanted.names)
+            return self._read([]).select(wanted.names)
+
+    def _batches(self, floats: list[str]) -> Iterator[pa.Table]:
+        if not self._first_lines:
+            return
+        last_rows, n_blank = None, 0
+        with self._stream() as stream:
+            for batch in arrow_csv.open_csv(stream, **self._arrow_options(floats)):
                 rows = pa.Table.from_batches([batch])
-                last_rows, filled = rows if len(rows) else last_rows, _without_blank_rows(rows)
+                last_rows, filled = rows or last_rows, _without_blank_rows(rows)
                 n_blank += len(batch) - len(filled)
-                yield filled.select(names)
+                yield filled
         self._check_last_quote(last_rows)
         if n_blank:
             message = (
@@ -164,12 +186,31 @@ class CsvReader:
             )
             warnings.warn(message, stacklevel=2)
 
+    def batches(self, wanted: Wanted, size: int) -> Iterator[pa.Table]:
+        n_given = 0
+        with self._explained():
+            if floats := self._decimal_columns(wanted):
+                with contextlib.suppress(pa.ArrowInvalid):
+                    for rows in self._batches(floats):
+                        yield rows.select(wanted.names)
+                        n_given += len(rows)
+                    return
+            for rows in self._batches([]):
+                if n_given < len(rows):
+                    yield rows[n_given:].select(wanted.names)
+                n_given = max(n_given - len(rows), 0)
+
 
 def _without_blank_rows(rows: pa.Table) -> pa.Table:
-    blank = None
+    blank, parsed = None, [column for column in rows.columns if column.type != pa.string()]
+    if any(column.null_count == 0 for column in parsed):
+        return rows
     for column in rows.columns:
-        empty = pc.equal(pc.utf8_trim_whitespace(column), "")
+        is_text = column.type == pa.string()
+        empty = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
         blank = empty if blank is None else pc.and_(blank, empty)
         if not pc.any(blank).as_py():
             return rows
+    if parsed:
+        raise pa.ArrowInvalid("only the text can tell a blank row from a row of null markers")
     return rows.filter(pc.invert(blank))

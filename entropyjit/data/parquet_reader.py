@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 
 from entropyjit.data.feature import is_text
-from entropyjit.data.table import pandas_index
+from entropyjit.data.table import Wanted, pandas_index
 from entropyjit.errors import InputError
 from entropyjit.locations import Location
 
@@ -28,7 +28,7 @@ class ParquetReader:
             self._metadata = file.metadata
         # Spark's timestamps are microseconds, and its years 1 and 9999 overflow nanoseconds.
         self._int96_unit = "ns" if b"ARROW:schema" in (self._metadata.metadata or {}) else "us"
-        with self._explained(), self._open((), ()) as file:
+        with self._explained(), self._open(Wanted(())) as file:
             self.schema = file.schema_arrow
         self.names: list[str] = self.schema.names
         self.hidden = pandas_index(self.schema)
@@ -66,7 +66,8 @@ class ParquetReader:
         )
         return int(self._metadata.num_rows * bits // 8)
 
-    def _open(self, names: Sequence[str], verbatim: Sequence[str]) -> pq.ParquetFile:
+    def _open(self, wanted: Wanted) -> pq.ParquetFile:
+        names, verbatim, _ = wanted
         # Text is stored by dictionary as a rule, and then never needs hashing.
         text = [n for n in names if n not in verbatim and is_text(self.schema.field(n).type)]
         # Arrow cannot read the delta encodings in that way.
@@ -82,8 +83,9 @@ class ParquetReader:
             page_checksum_verification=True,
         )
 
-    def read(self, names: Sequence[str]) -> pa.Table:
-        with self._explained(), self._open(names, ()) as file:
+    def read(self, wanted: Wanted) -> pa.Table:
+        names = wanted.names
+        with self._explained(), self._open(wanted) as file:
             # In steps, because Ctrl-C cannot interrupt one.
             size = max(_CELLS_PER_READ // max(len(names), 1), _LEAST_ROWS_PER_READ)
             if self._metadata.num_rows <= size:
@@ -103,14 +105,11 @@ class ParquetReader:
             start += self._metadata.row_group(group).num_rows
         return pieces
 
-    def read_piece(self, names: Sequence[str], verbatim: Sequence[str], piece: object) -> pa.Table:
-        with self._explained(), self._open(names, verbatim) as file:
-            return file.read_row_groups(piece, names, use_threads=self._threaded)
+    def read_piece(self, wanted: Wanted, piece: object) -> pa.Table:
+        with self._explained(), self._open(wanted) as file:
+            return file.read_row_groups(piece, wanted.names, use_threads=self._threaded)
 
-    def batches(
-        self, names: Sequence[str], verbatim: Sequence[str], size: int
-    ) -> Iterator[pa.Table]:
-        """The `verbatim` ones among the columns keep the type that they were written with."""
-        with self._explained(), self._open(names, verbatim) as file:
-            for batch in file.iter_batches(size, columns=names, use_threads=self._threaded):
+    def batches(self, wanted: Wanted, size: int) -> Iterator[pa.Table]:
+        with self._explained(), self._open(wanted) as file:
+            for batch in file.iter_batches(size, columns=wanted.names, use_threads=self._threaded):
                 yield pa.Table.from_batches([batch])

@@ -12,7 +12,7 @@ from entropyjit.data.csv_reader import CsvReader
 from entropyjit.data.listing import DataFile, list_files
 from entropyjit.data.parquet_reader import ParquetReader
 from entropyjit.data.sources import Source, is_csv
-from entropyjit.data.table import Table
+from entropyjit.data.table import Table, Wanted
 from entropyjit.workers import thread_count
 
 
@@ -42,9 +42,13 @@ class OpenFile:
         names = rows.column_names
 
         def fetch(index: int) -> pa.ChunkedArray | TextColumn:
-            if not self._reader.holds_text and names[index] not in self._keys:
-                return rows.column(index)
-            return TextColumn(names[index], rows.column(index), self._options, locate)
+            column, is_typed = (
+                rows.column(index),
+                not self._reader.holds_text and names[index] not in self._keys,
+            )
+            if is_typed or column.type == pa.float64():
+                return column
+            return TextColumn(names[index], column, self._options, locate)
 
         return Table(names, rows.num_rows, fetch, hidden=hidden, from_csv=self._reader.holds_text)
 
@@ -57,33 +61,32 @@ class OpenFile:
     def place(self, row: int) -> str:
         return f"data row {row + 1} of {str(self.path)!r}"
 
-    def _stored(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in self._keys]
+    def _stored(self, wanted: Wanted) -> Wanted:
+        return wanted._replace(names=[name for name in wanted.names if name not in self._keys])
 
-    def _with_keys(self, rows: pa.Table, names: Sequence[str]) -> pa.Table:
+    def _with_keys(self, rows: pa.Table, wanted: Wanted) -> pa.Table:
         for key, value in self._keys.items():
             rows = rows.append_column(key, pa.repeat(pa.scalar(value, pa.string()), len(rows)))
-        return rows.select(names)
+        return rows.select(wanted.names)
 
-    def read(self, names: Sequence[str]) -> pa.Table:
-        return self._with_keys(self._reader.read(self._stored(names)), names)
+    def read(self, wanted: Wanted) -> pa.Table:
+        return self._with_keys(self._reader.read(self._stored(wanted)), wanted)
 
-    def batches(
-        self, names: Sequence[str], verbatim: Sequence[str], size: int
-    ) -> Iterator["Batch"]:
+    def batches(self, wanted: Wanted, size: int) -> Iterator["Batch"]:
         start = 0
-        for rows in self._reader.batches(self._stored(names), verbatim, size):
-            yield Batch(self, self._with_keys(rows, names), start)
+        for rows in self._reader.batches(self._stored(wanted), size):
+            yield Batch(self, self._with_keys(rows, wanted), start)
             start += len(rows)
 
-    def loaders(self, names: Sequence[str], verbatim: Sequence[str]) -> list[Callable[[], "Batch"]]:
+    def read_piece(self, wanted: Wanted, piece: tuple[int, Any]) -> "Batch":
+        rows = self._reader.read_piece(self._stored(wanted), piece[1])
+        return Batch(self, self._with_keys(rows, wanted), piece[0])
+
+    def loaders(self, wanted: Wanted) -> list[Callable[[], "Batch"]]:
         """For each piece, a small function that reads it in any process."""
         file, options = self._given
         file = replace(file, location=file.location.absolute())
-        return [
-            partial(_read_piece, file, options, (names, verbatim), piece)
-            for piece in self._reader.pieces()
-        ]
+        return [partial(_read_piece, file, options, wanted, own) for own in self._reader.pieces()]
 
 
 @dataclass(frozen=True)
@@ -98,15 +101,8 @@ class Batch:
         return self.file.as_table(own, lambda row: self.file.place(self.start + row), hidden)
 
 
-def _read_piece(
-    file: DataFile,
-    options: Source,
-    columns: tuple[Sequence[str], Sequence[str]],
-    piece: tuple[int, Any],
-) -> Batch:
-    opened, (names, verbatim) = OpenFile(file, options, threaded=False), columns
-    rows = opened._reader.read_piece(opened._stored(names), verbatim, piece[1])
-    return Batch(opened, opened._with_keys(rows, names), piece[0])
+def _read_piece(file: DataFile, options: Source, wanted: Wanted, piece: tuple[int, Any]) -> Batch:
+    return OpenFile(file, options, threaded=False).read_piece(wanted, piece)
 
 
 def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:

@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -56,6 +56,14 @@ class Table:
 
     def visible(self) -> list[int]:
         return [i for i, name in enumerate(self.names) if name not in self.hidden]
+
+
+class Wanted(NamedTuple):
+    """The columns to read from a file."""
+
+    names: Sequence[str]
+    verbatim: Sequence[str] = ()  # keep the type that they were written with
+    numbers: Sequence[str] = ()  # need not stay text if their cells are plain decimal numbers
 
 
 def refuse_repeats(names: Sequence[str]) -> None:

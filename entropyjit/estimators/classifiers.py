@@ -1,198 +1,90 @@
-"""The classifiers: settings of one engine."""
+"""The classifiers."""
 
-import numbers
-import warnings
-from collections.abc import Mapping
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from sklearn.base import ClassifierMixin
 
+from entropyjit.cluster import is_dask
+from entropyjit.data.file_table import load_table
 from entropyjit.errors import InputError
-from entropyjit.estimators.parameters import choice, leaf_weight, limit, seed
-from entropyjit.estimators.tree import TreeClassifier
-from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
-from entropyjit.kernels.state import DAMPED_RATIO, GAIN, GAIN_RATIO, Rules
-from entropyjit.learn.pruning import pessimistic
-from entropyjit.learn.tree import Settings
-
-_USUAL_CONFIDENCE = 0.25
-_CRITERIA = {"damped_ratio": DAMPED_RATIO, "gain": GAIN, "gain_ratio": GAIN_RATIO}
-# One row's worth: enough to keep a small leaf modest, too little to outvote its majority.
-_PRIOR_WEIGHT = 1.0
+from entropyjit.estimators.base import Estimator, flattened
+from entropyjit.fitters.trees import C45Fitter, EntropyTreeFitter, ID3Fitter, TreeFitter
+from entropyjit.kernels.arrays import Floats
+from entropyjit.model.tree import Tree, TreeModel
+from entropyjit.scaling.inputs import Portion
+from entropyjit.scoring.evaluation import weigh_hits
+from entropyjit.scoring.frames import lazy_scores
+from entropyjit.scoring.predictor import predictor_of
+from entropyjit.scoring.tables import OUTPUTS, score_input
 
 
-class C45Classifier(TreeClassifier):
-    """C4.5 Release 8, with the same trees as Weka's J48.
+class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
+    @property
+    def tree_(self) -> Tree:
+        return self._fitted().tree
 
-    Args:
-        confidence: Of the pessimistic error estimate. Lower values prune more.
-        min_samples_leaf: The least weight that two branches of a test must each have.
-        prune: Whether to prune. Subtrees that lower no training errors are removed in any case.
-        subtree_raising: Whether pruning may put a node's largest branch in its place.
-        max_depth: The most tests on a path, or None for no limit.
-        class_weight: A factor for each class's rows, or "balanced".
-        categorical: Names or positions of columns that hold categories although they are numbers.
-        n_jobs: Threads; by default every core that the process may use.
-        memory_limit: Such as "1GB". A table that needs more is refused.
-    """
+    @property
+    def feature_importances_(self) -> Floats:
+        return self.tree_.importances(self.n_features_in_)
 
-    def __init__(
-        self,
-        confidence: float = _USUAL_CONFIDENCE,
-        min_samples_leaf: float = 2,
-        prune: bool = True,
-        subtree_raising: bool = True,
-        *,
-        max_depth: int | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        categorical: Any = None,
-        n_jobs: int | None = None,
-        memory_limit: str | int | None = None,
-    ) -> None:
-        self.confidence = confidence
-        self.min_samples_leaf = min_samples_leaf
-        self.prune = prune
-        self.subtree_raising = subtree_raising
-        self.max_depth = max_depth
-        self.class_weight = class_weight
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
+    def get_depth(self) -> int:
+        return self.tree_.max_depth
 
-    def _settings(self) -> Settings:
-        if not isinstance(self.confidence, numbers.Real) or not 0 < self.confidence < 1:
-            raise InputError(f"confidence must lie between 0 and 1, not {self.confidence!r}.")
-        prune = choice("prune", self.prune, (True, False))
-        if prune and self.confidence > 0.5:
-            warnings.warn("A confidence above 0.5 prunes by training errors alone.", stacklevel=3)
-        rules = Rules(
-            criterion=GAIN_RATIO,
-            fractional=True,
-            strict_leaves=False,
-            min_leaf=leaf_weight(self.min_samples_leaf),
-            max_depth=limit("max_depth", self.max_depth, 0),
-        )
-        return Settings(
-            rules,
-            collapse=True,
-            pessimism=pessimistic(float(self.confidence)) if prune else None,
-            raise_subtrees=choice("subtree_raising", self.subtree_raising, (True, False)),
-            relocate=True,
-            exact="C4.5",
-        )
+    def get_n_leaves(self) -> int:
+        return self.tree_.n_leaves
+
+    def _scored(self, X: Any, output: str) -> Any:
+        if is_dask(X):
+            return lazy_scores(self._fitted(), output, X)
+        predictor = predictor_of(self._fitted())
+        return score_input(predictor, X, partial(OUTPUTS[output], predictor), self.n_jobs)
+
+    def predict(self, X: Any) -> Any:
+        """Each row's most probable class, as an array, or for a Dask frame a lazy series."""
+        return self._scored(X, "prediction")
+
+    def predict_proba(self, X: Any) -> Any:
+        """Each row's probabilities, in the order of `classes_`: an array, or a lazy Dask frame."""
+        return self._scored(X, "probabilities")
+
+    def apply(self, X: Any) -> Any:
+        """The node at which each row ends; where nulls divide it, that of its heaviest part."""
+        return self._scored(X, "leaf")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label. `y` and `sample_weight` are as in `fit`."""
+        model, y = self._fitted(), flattened(y, warn=False)
+        if self._works_in_parts(X):
+
+            def weigh(portion: Portion) -> tuple[float, float]:
+                return weigh_hits(model, portion.table, portion.y, portion.weights, 1)
+
+            with self._in_parts(X, y, sample_weight) as source:
+                right, total = np.sum([(0, 0), *source.portions.results(weigh)], axis=0)
+        else:
+            right, total = weigh_hits(
+                model, load_table(X, y, self.n_jobs), y, sample_weight, self.n_jobs
+            )
+        if not total:
+            raise InputError(
+                "No row has both a label and some weight, so there is nothing to score."
+            )
+        return float(right / total)
 
 
-class ID3Classifier(TreeClassifier):
-    """Quinlan's ID3: a branch per value of the column with the highest gain, and no pruning.
-
-    Numeric columns of more than ten values are first cut by MDLP. Null is one more value.
-
-    Args:
-        max_depth: The most tests on a path, or None for no limit.
-        class_weight: A factor for each class's rows, or "balanced".
-        categorical: Names or positions of columns that hold categories although they are numbers.
-        n_jobs: Threads; by default every core that the process may use.
-        memory_limit: Such as "1GB". A table that needs more is refused.
-    """
-
-    def __init__(
-        self,
-        *,
-        max_depth: int | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        categorical: Any = None,
-        n_jobs: int | None = None,
-        memory_limit: str | int | None = None,
-    ) -> None:
-        self.max_depth = max_depth
-        self.class_weight = class_weight
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
-
-    def _settings(self) -> Settings:
-        rules = Rules(
-            criterion=GAIN,
-            fractional=False,
-            strict_leaves=True,
-            min_leaf=2 * WEIGHT_TOLERANCE,  # any weight that is not taken for zero
-            max_depth=limit("max_depth", self.max_depth, 0),
-        )
-        return Settings(rules, all_categories=True, exact="ID3")
+class C45Classifier(TreeClassifier, C45Fitter):
+    __doc__ = C45Fitter.__doc__
 
 
-class EntropyTreeClassifier(TreeClassifier):
-    """The general entropy tree. Its defaults tune themselves for a small, accurate tree.
+class ID3Classifier(TreeClassifier, ID3Fitter):
+    __doc__ = ID3Fitter.__doc__
 
-    Args:
-        criterion: "gain" is plain information gain. "gain_ratio" is C4.5's selection, with its
-            charge for numeric cuts. "damped_ratio" divides that charged gain by the split
-            information to the power of 3/4.
-        categorical_splits: "grouped" makes two branches, each for a group of values. "multiway"
-            makes a branch per value; values too rare for a leaf of their own share one.
-        missing: "branch" sends nulls where they gain most, and can test "is null". "fractional"
-            sends them down every branch in proportion, as C4.5 does.
-        pruning: "auto" is chosen on held-out rows, and smooths the probabilities. "pessimistic" is
-            C4.5's estimate. None keeps the whole tree.
-        min_samples_leaf: The least weight of a leaf.
-        max_depth: The most tests on a path, or None for no limit.
-        max_leaf_nodes: Prunes to the tree of at most this size with the fewest training errors.
-        class_weight: A factor for each class's rows, or "balanced".
-        categorical: Names or positions of columns that hold categories although they are numbers.
-        n_jobs: Threads; by default every core that the process may use.
-        memory_limit: Such as "1GB". A table that needs more is worked through in parts, and the
-            tests above the nodes that fit are chosen on samples.
-        random_state: Seeds the folds of `pruning="auto"`.
-    """
 
-    def __init__(
-        self,
-        *,
-        criterion: Literal["damped_ratio", "gain", "gain_ratio"] = "damped_ratio",
-        categorical_splits: Literal["grouped", "multiway"] = "grouped",
-        missing: Literal["branch", "fractional"] = "branch",
-        pruning: Literal["auto", "pessimistic"] | None = "auto",
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        class_weight: Mapping[Any, float] | str | None = None,
-        categorical: Any = None,
-        n_jobs: int | None = None,
-        memory_limit: str | int | None = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.criterion = criterion
-        self.categorical_splits = categorical_splits
-        self.missing = missing
-        self.pruning = pruning
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.class_weight = class_weight
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-        self.memory_limit = memory_limit
-        self.random_state = random_state
-
-    def _settings(self) -> Settings:
-        pruning = choice("pruning", self.pruning, ("auto", "pessimistic", None))
-        splits = choice("categorical_splits", self.categorical_splits, ("grouped", "multiway"))
-        rules = Rules(
-            criterion=_CRITERIA[choice("criterion", self.criterion, tuple(_CRITERIA))],
-            fractional=choice("missing", self.missing, ("branch", "fractional")) == "fractional",
-            strict_leaves=True,
-            min_leaf=leaf_weight(self.min_samples_leaf),
-            max_depth=limit("max_depth", self.max_depth, 0),
-            grouped=splits == "grouped",
-        )
-        return Settings(
-            rules,
-            collapse=pruning is not None,
-            pessimism=None if pruning is None else pessimistic(_USUAL_CONFIDENCE),
-            tuning_seed=seed(self.random_state) if pruning == "auto" else None,
-            max_leaves=limit("max_leaf_nodes", self.max_leaf_nodes, 1),
-            smoothing=_PRIOR_WEIGHT if pruning == "auto" else 0.0,
-        )
+class EntropyTreeClassifier(TreeClassifier, EntropyTreeFitter):
+    __doc__ = EntropyTreeFitter.__doc__
 
     @property
     def pruning_curve_(self) -> pa.Table | None:

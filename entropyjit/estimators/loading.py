@@ -5,7 +5,7 @@ from typing import Any
 from entropyjit.errors import ModelFileError
 from entropyjit.estimators.classifiers import C45Classifier, EntropyTreeClassifier, ID3Classifier
 from entropyjit.estimators.discretizer import MDLPDiscretizer
-from entropyjit.estimators.parameters import from_json
+from entropyjit.fitters.parameters import from_json
 from entropyjit.locations import StrPath, shown
 from entropyjit.model.file import read_model
 

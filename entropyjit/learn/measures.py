@@ -58,7 +58,7 @@ def rank_features(
     Columns are read as ID3 reads them: numbers are cut by MDLP unless they take at most ten
     values, and null is one more value.
     """
-    table = load_table(X, y, n_jobs)
+    table = load_table(X, y, n_jobs, to_fit=True)
     with Workers(n_jobs, table.n_rows * len(table.names)) as workers:
         reading = Reading(sample_weight, categorical=categorical, few_values=FEW_VALUES)
         data = as_categories(read_training_set(table, y, reading, workers), workers)

@@ -11,7 +11,7 @@ from entropyjit import cluster
 from entropyjit.data.cells import typed_like
 from entropyjit.data.feature import Feature, is_text
 from entropyjit.data.reading import Batch, OpenFile
-from entropyjit.data.table import Table
+from entropyjit.data.table import Table, Wanted
 from entropyjit.data.values import Column
 from entropyjit.errors import InputError
 from entropyjit.workers import Workers
@@ -92,10 +92,13 @@ def run_pass(
     def loaders(
         file: OpenFile, located: list[str], kept: list[str]
     ) -> Iterable[Callable[[], Batch]]:
-        names = list(dict.fromkeys(located + kept))
+        numbers = [
+            name for name, f in zip(located, job.features, strict=True) if f.type == pa.float64()
+        ]
+        wanted = Wanted(list(dict.fromkeys(located + kept)), kept, numbers)
         if scheduler is not None:
-            return file.loaders(names, kept)
-        batches = file.batches(names, kept, _BATCHES_PER_READ * job.batch_rows)
+            return file.loaders(wanted)
+        batches = file.batches(wanted, _BATCHES_PER_READ * job.batch_rows)
         return (partial(replace, batch) for batch in batches)
 
     needs = [(file, _located_names(job, file), _kept_names(file, job.keep)) for file in files]

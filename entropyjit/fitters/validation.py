@@ -1,25 +1,26 @@
 """Cross-validation on any table that `fit` takes."""
 
+import copy
 import functools
 import warnings
 from dataclasses import replace
 
 import numpy as np
-from sklearn.base import clone
 
 from entropyjit.data.encoding import labels_like
 from entropyjit.data.labels import split_off_weights
 from entropyjit.data.table import Table
 from entropyjit.errors import InputError
-from entropyjit.estimators.tree import TreeClassifier
+from entropyjit.fitters.trees import TreeFitter
 from entropyjit.learn.tuning import stratified_folds
+from entropyjit.scoring.evaluation import weigh_hits
 
 # Not the seed of the default tree's own folds, so that the two kinds share no pattern.
 _SEED = 1
 
 
 def fold_accuracies(
-    fitted: TreeClassifier, table: Table, target: str, weight: str | None, n_folds: int
+    fitted: TreeFitter, table: Table, target: str, weight: str | None, n_folds: int
 ) -> list[float]:
     """Of copies of a classifier that was fitted on the table, on stratified folds."""
     table, given = split_off_weights(table, weight)
@@ -33,7 +34,7 @@ def fold_accuracies(
         held = np.zeros(table.n_rows)
         held[rows[fold]] = weights[rows[fold]]
         with warnings.catch_warnings(action="ignore"):  # The first fit has given them.
-            accuracies.append(
-                clone(fitted).fit(table, target, weights - held).score(table, target, held)
-            )
+            model = copy.copy(fitted).fit(table, target, weights - held).model_
+        right, total = weigh_hits(model, table, target, held, fitted.n_jobs)
+        accuracies.append(right / total)
     return accuracies

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from entropyjit.errors import InputError, listed
 
@@ -42,7 +41,7 @@ def seed(random_state: Any) -> int:
         raise InputError(
             f"random_state must be None or an integer from 0 up, not {random_state!r}."
         )
-    return int(check_random_state(random_state).randint(_UNLIMITED))
+    return int((random_state or np.random).randint(_UNLIMITED))
 
 
 def to_json(value: Any) -> Any:

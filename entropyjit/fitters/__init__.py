@@ -1,0 +1,1 @@
+"""Each estimator's parameters and fit, without scikit-learn, which takes a second to import."""
