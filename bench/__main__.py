@@ -9,6 +9,7 @@ import json
 import platform
 import re
 import sys
+import warnings
 from pathlib import Path
 
 from bench import report
@@ -85,6 +86,7 @@ def _options():
 
 def main():
     options = _options()
+    warnings.filterwarnings("ignore", "The number of unique classes")
     if options.docs:
         report.update_docs(json.loads(options.json.read_text()), options.docs)
         return

@@ -93,6 +93,14 @@ class Case:
         test = as_arrow(test) if self.interface in FILES else _INTERFACES[self.interface](test)
         return Split(train, labels, test, test_labels, weights)
 
+    def other_tables(self):
+        """Scoring one small table again and again would teach the processor all its branches."""
+        if self.rows >= Case.rows or self.columns > Case.columns:
+            return []
+        X, _ = self._rows(min(Case.rows, 200 * self.rows), 4)
+        parts = (X[start : start + self.rows] for start in range(0, len(X), self.rows))
+        return list(map(_INTERFACES[self.interface], parts))
+
     def training_rows(self):
         """For `shape`, and other than any that are scored."""
         return self._rows(self.rows, 0)

@@ -10,7 +10,10 @@ from bench.tables import Unavailable, module
 
 
 def _orange_table(X, labels):
-    return module("Orange.data").Table.from_numpy(None, as_matrix(X), labels)
+    data, matrix = module("Orange.data"), as_matrix(X)
+    columns = [data.ContinuousVariable(f"x{i}") for i in range(matrix.shape[1])]
+    target = data.DiscreteVariable("class", list(map(str, range(labels.max() + 1))))
+    return data.Table.from_numpy(data.Domain(columns, target), matrix, labels)
 
 
 def orange_cutter(X, labels, threads):
@@ -44,13 +47,13 @@ def sklearn_binner(cuts, X):
         twin.bin_edges_[index] = np.array([-np.inf, *own, np.inf])
     if np.isnan(as_matrix(X)).any():
         raise Unavailable("KBinsDiscretizer takes no nulls")
-    return "scikit-learn", lambda: twin.transform(as_matrix(X))
+    return "scikit-learn", lambda X: twin.transform(as_matrix(X))
 
 
 def orange_binner(cuts, X):
     digitize = module("Orange.preprocess").discretize.Discretizer(None, [])
 
-    def transform():
+    def transform(X):
         columns = []
         for digitize.points, column in zip(cuts, as_matrix(X).T, strict=True):
             columns.append(digitize.transform(column))

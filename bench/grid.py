@@ -59,7 +59,9 @@ def _predict(case, split, proba=False):
     if case.weights:
         return []
     scoring = _scoring(case.shape())
-    return scoring.predicting(split.train, split.labels, proba, case.threads, case.text_categories)
+    return scoring.predicting(
+        [split.train, *case.other_tables()], split.labels, proba, case.threads, case.text_categories
+    )
 
 
 def _are_plain_numbers(case):
@@ -78,7 +80,7 @@ def _cut(case, split):
 
 def _transform(case, split):
     return (
-        workloads.binning(_bins(case.shape()), split.train, case.threads)
+        workloads.binning(_bins(case.shape()), [split.train, *case.other_tables()], case.threads)
         if _are_plain_numbers(case)
         else []
     )

@@ -55,7 +55,7 @@ def own(options):
     yield "Depth 10", workloads.fitting(split, BOOSTERS + EXACT_LEARNERS, ready=True)
     yield from _pruned(split, rivals=(programs.fit_c50, programs.fit_j48))
     scoring = workloads.Scoring(split.train, split.labels, LEAVES)
-    yield "Predict", scoring.predicting(split.test, split.test_labels, with_sql=True)
+    yield "Predict", scoring.predicting([split.test], split.test_labels, with_sql=True)
     numbers = split.train.select([f.name for f in split.train.schema if not tables.is_text(f.type)])
     if numbers.num_columns:
         yield "MDLP cuts", workloads.cutting(numbers, split.labels, cutters.CUTTERS)
@@ -68,7 +68,8 @@ def _scoring(n_rows):
 
 def score(options):
     scoring = _scoring(options.rows)
-    yield "Predict", scoring.predicting(*tables.synthetic_rows(options.rows, seed=1), with_sql=True)
+    X, labels = tables.synthetic_rows(options.rows, seed=1)
+    yield "Predict", scoring.predicting([X], labels, with_sql=True)
     with tempfile.TemporaryDirectory() as folder:
         small, large, output, saved = (Path(folder, f"{name}.parquet") for name in "abcd")
         scoring.model.save(saved)

@@ -1,5 +1,6 @@
 """The peers that score a tree. Where they can, they are given the very tree that we score."""
 
+import contextlib
 import functools
 import shutil
 import tempfile
@@ -58,6 +59,7 @@ def onnx_graph(model):
     )
 
 
+@functools.cache
 def onnx_session(model, threads):
     runtime = module("onnxruntime")
     options = runtime.SessionOptions()
@@ -84,7 +86,7 @@ def _compiled(model, threads):
         np.zeros((len(twin.classes_), twin.n_features_in_)), twin.classes_
     )
     forest.estimators_ = [twin]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(None):
         library = Path(folder, "tree.so")
         tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library)
         return tl2cgen.Predictor(library, nthread=threads)
@@ -97,15 +99,25 @@ def tl2cgen_scorer(model, X, proba, threads):
     return "tl2cgen", lambda: predictor.predict(rows())[:, 0]
 
 
+@functools.cache
 def duckdb_connection(threads):
     return module("duckdb").connect(config={"threads": threads})
 
 
+@functools.cache
+def _query(model):
+    return f"SELECT prediction FROM ({ej.export_sql(model)})"
+
+
 def duckdb_scorer(model, X, proba, threads):
     connection = duckdb_connection(threads)
-    connection.register("data", as_arrow(X) if isinstance(X, np.ndarray) else X)
-    query = f"SELECT prediction FROM ({ej.export_sql(model)})"
-    return "DuckDB", lambda: connection.sql(query).to_arrow_table()["prediction"].to_numpy()
+    table = as_arrow(X) if isinstance(X, np.ndarray) else X
+
+    def call():
+        return connection.register("data", table).sql(query).to_arrow_table()[0].to_numpy()
+
+    query = _query(model)
+    return "DuckDB", call
 
 
 SCORERS = [onnx_scorer, tl2cgen_scorer, sklearn_scorer]

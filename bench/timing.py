@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import itertools
 import statistics
 import time
 from dataclasses import dataclass, replace
@@ -71,15 +72,16 @@ def timed_once(tool, call):
     return replace(summarise(tool, [seconds]), peak_bytes=peak_bytes() - before), value
 
 
-def timed(tool, call):
-    """The result and the call's last value. A peer's slow call runs once; ours may be compiling."""
+def timed(tool, call, *others):
+    """The result and the call's value. Warm runs take turns among the `others`, if there are any.
+
+    A peer's slow call runs once; ours may be compiling.
+    """
     time.sleep(_SETTLE_SECONDS)
     first, value = timed_once(tool, call)
     if first.seconds > _SLOW_SECONDS and not tool.startswith(OURS):
         return first, value
-    times = []
+    times, turns = [], itertools.cycle(others or [call])
     while len(times) < _RUNS[0] or (sum(times) < _ENOUGH_SECONDS and len(times) < _RUNS[1]):
-        del value
-        seconds, value = _run(call)
-        times.append(seconds)
+        times.append(_run(next(turns))[0])
     return replace(summarise(tool, times), first=first.seconds, peak_bytes=first.peak_bytes), value

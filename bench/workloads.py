@@ -47,9 +47,9 @@ class Scoring:
         booster.fit(*self._rows, None)
         return booster
 
-    def _measure(self, scorer, X, labels, proba, threads):
-        name, call = scorer(self.model, X, proba, threads)
-        result, output = timed(name, call)
+    def _measure(self, scorer, tables, labels, proba, threads):
+        names, calls = zip(*(scorer(self.model, X, proba, threads) for X in tables), strict=True)
+        result, output = timed(names[0], *calls)
         predicted = output if output.ndim == 1 else self.model.classes_.take(output.argmax(axis=1))
         result.accuracy, result.leaves = (
             float(np.mean(predicted == labels)),
@@ -57,15 +57,16 @@ class Scoring:
         )
         return result
 
-    def _measure_booster(self, peer, X, proba, threads):
+    def _measure_booster(self, peer, tables, proba, threads):
         booster = self._booster(peer, threads)
-        result = only_time(
-            peer.name, partial(booster.predict_proba if proba else booster.predict, X)
-        )
+        method = booster.predict_proba if proba else booster.predict
+        result, _ = timed(peer.name, *(partial(method, X) for X in tables))
         result.leaves, result.note = booster.leaves(), "its own tree"
         return result
 
-    def predicting(self, X, labels, proba=False, threads=THREADS, with_sql=False):
+    def predicting(self, tables, labels, proba=False, threads=THREADS, with_sql=False):
+        """`labels` are those of the first of the tables."""
+
         def ours(model, X, proba, threads):
             model.set_params(n_jobs=threads)
             return OURS, partial(model.predict_proba if proba else model.predict, X)
@@ -73,8 +74,8 @@ class Scoring:
         same_tree = [ours, *scorers.SCORERS, *[scorers.duckdb_scorer] * (with_sql and not proba)]
         boosters = BOOSTERS if len(self.model.classes_) == 2 else []
         return [
-            partial(self._measure, scorer, X, labels, proba, threads) for scorer in same_tree
-        ] + [partial(self._measure_booster, peer, X, proba, threads) for peer in boosters]
+            partial(self._measure, scorer, tables, labels, proba, threads) for scorer in same_tree
+        ] + [partial(self._measure_booster, peer, tables, proba, threads) for peer in boosters]
 
     def file_scoring(self, path, with_sql=True):
         output, model = path.with_name("scored.parquet"), self.model.set_params(n_jobs=None)
@@ -163,7 +164,10 @@ def cutting(X, labels, peers, threads=THREADS, methods=("fayyad-irani",)):
     return [partial(measure, cutter) for cutter in [*(partial(ours, m) for m in methods), *peers]]
 
 
-def binning(model, X, threads=THREADS):
-    cuts, ours = list(model.cut_points_.values()), model.set_params(n_jobs=threads).transform
-    peers = [lambda binner=binner: only_time(*binner(cuts, X)) for binner in cutters.BINNERS]
-    return [partial(only_time, OURS, partial(ours, X)), *peers]
+def binning(model, tables, threads=THREADS):
+    def measure(binner):
+        name, transform = binner(list(model.cut_points_.values()), tables[0])
+        return timed(name, *(partial(transform, X) for X in tables))[0]
+
+    ours = model.set_params(n_jobs=threads).transform
+    return [partial(measure, binner) for binner in [lambda *_: (OURS, ours), *cutters.BINNERS]]

@@ -18,7 +18,7 @@ _TASKS_AHEAD_PER_THREAD = 2
 
 
 def is_dask(data: Any) -> bool:
-    return hasattr(type(data), "map_partitions")
+    return "dask" in sys.modules and hasattr(type(data), "map_partitions")
 
 
 def current_client() -> Any:

@@ -43,6 +43,13 @@ class Location:
         os.stat(self.path)  # Python's error names the file more plainly than Arrow's.
         return pa.OSFile(str(self.path))
 
+    def size(self) -> int:
+        return (
+            self.system.get_file_info(str(self.path)).size
+            if self.system
+            else os.stat(self.path).st_size
+        )
+
     def is_same_file(self, other: "Location") -> bool:
         if self.system or other.system:
             return str(self) == str(other)

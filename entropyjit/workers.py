@@ -3,10 +3,10 @@
 import collections
 import numbers
 import os
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 from typing import Any, Generic, Self, TypeVar
 
 from entropyjit.errors import InputError
@@ -66,12 +66,12 @@ class Workers:
         self.count = thread_count(n_jobs)
         if n_cells < _LEAST_SHARED_CELLS:
             self.count = 1
-        self._stop = threading.Event()
+        self._stop = SimpleNamespace(is_set=False)
         self._pool = ThreadPoolExecutor(self.count - 1, "entropyjit") if self.count > 1 else None
 
     def checkpoint(self) -> None:
         """Long tasks call this often, so that Ctrl-C or an error does not wait for them."""
-        if self._stop.is_set():
+        if self._stop.is_set:
             raise CancelledError
 
     def alone(self) -> "Workers":
@@ -84,7 +84,7 @@ class Workers:
         return self
 
     def __exit__(self, *_: Any) -> None:
-        self._stop.set()
+        self._stop.is_set = True
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 

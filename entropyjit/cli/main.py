@@ -1,5 +1,7 @@
 """The `entropyjit` command."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -11,6 +13,8 @@ import entropyjit as ej
 from entropyjit.cli import columns, trees, views
 from entropyjit.cli.terminal import say
 from entropyjit.errors import InputError
+
+_OBJECTS_PER_COLLECTION = 200_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 for _command in (
@@ -44,6 +48,10 @@ def _explain(error: Exception) -> str:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and a collector that keeps walking them, to the very
+    # end of the process, takes a third of a short command's time.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         sys.exit(app(prog_name="entropyjit", standalone_mode=False))

@@ -21,7 +21,7 @@ from entropyjit.errors import InputError
 from entropyjit.locations import Location
 
 _BLOCK_BYTES = 4 << 20
-_SAMPLED_LINES, _PEEKED_LINES = 100, 10
+_SAMPLED_LINES, _PEEKED_LINES = 100, 4
 _DECIMALS = re.compile(r"(?:[-+\d.eE ]|NA)*")
 _OFFSET_BYTES = _TYPED_BYTES = 4
 _INDEX_NAME = "__index_level_0__"
@@ -52,8 +52,7 @@ class CsvReader:
 
     def least_bytes(self, names: Sequence[str]) -> int:
         """Estimated from the first lines. Every column is held while the file is read."""
-        with self._path.open() as file:
-            size = file.size()
+        size = self._path.size()
         n_rows = size * len(self._first_lines) // max(sum(map(len, self._first_lines)), 1)
         return size + n_rows * (_OFFSET_BYTES * len(self.names) + _TYPED_BYTES * len(names))
 

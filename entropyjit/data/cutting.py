@@ -76,6 +76,11 @@ class Cutter:
             self._limits[dtype, ratio] = np.array(limits, dtype)
         return self._limits[dtype, ratio]
 
+    def float_limits(self) -> Floats | None:
+        """If comparing floats with these always gives the count."""
+        limits = self._limits_in(np.dtype(np.float64), Fraction(1))
+        return None if self._needs_integers or len(limits) < len(self._cuts) else limits
+
     def counts(self, column: Column) -> Ints:
         """`null_count` where the value is missing."""
         found = value_type(column)

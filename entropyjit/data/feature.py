@@ -2,6 +2,7 @@
 
 import enum
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,12 @@ LARGEST_EXACT_INTEGER = 2**52
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _DAY = 86_400 * 10**9
+_KINDS = pa.types.TypesEnum
+_TEXT = {_KINDS.STRING, _KINDS.LARGE_STRING, _KINDS.STRING_VIEW}
+_BINARY = {_KINDS.BINARY, _KINDS.LARGE_BINARY, _KINDS.BINARY_VIEW, _KINDS.FIXED_SIZE_BINARY}
+_NUMBERS = {
+    kind for kind in _KINDS if re.fullmatch(r"NA|U?INT\d+|DECIMAL\d+|.*FLOAT|DOUBLE", kind.name)
+}
 
 
 class Kind(enum.StrEnum):
@@ -67,17 +74,15 @@ class Feature:
 
 
 def is_text(arrow_type: pa.DataType) -> bool:
-    return arrow_type in (pa.string(), pa.large_string(), pa.string_view())
+    return arrow_type.id in _TEXT
 
 
 def is_binary(arrow_type: pa.DataType) -> bool:
-    variable = (pa.binary(), pa.large_binary(), pa.binary_view())
-    return arrow_type in variable or bool(pa.types.is_fixed_size_binary(arrow_type))
+    return arrow_type.id in _BINARY
 
 
 def is_number(arrow_type: pa.DataType) -> bool:
-    tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
-    return any(test(arrow_type) for test in tests)
+    return arrow_type.id in _NUMBERS
 
 
 def is_quantity(arrow_type: pa.DataType) -> bool:
@@ -90,6 +95,8 @@ def count_type(temporal_type: pa.DataType) -> pa.DataType:
 
 def time_scale(arrow_type: pa.DataType) -> tuple[str, int] | None:
     """What a temporal type measures, and its unit in nanoseconds."""
+    if not pa.types.is_temporal(arrow_type):
+        return None
     if pa.types.is_date(arrow_type):
         return "dates", _DAY if arrow_type == pa.date32() else _NANOSECONDS["ms"]
     if pa.types.is_timestamp(arrow_type):

@@ -25,11 +25,12 @@ class ParquetReader:
     def __init__(self, path: Location, threaded: bool) -> None:
         self._path, self._threaded = path, threaded
         with self._explained(), path.open() as stream, pq.ParquetFile(stream) as file:
-            self._metadata = file.metadata
+            self._metadata, self.schema = file.metadata, file.schema_arrow
         # Spark's timestamps are microseconds, and its years 1 and 9999 overflow nanoseconds.
         self._int96_unit = "ns" if b"ARROW:schema" in (self._metadata.metadata or {}) else "us"
-        with self._explained(), self._open(Wanted(())) as file:
-            self.schema = file.schema_arrow
+        if self._int96_unit != "ns":
+            with self._explained(), self._open(Wanted(())) as file:
+                self.schema = file.schema_arrow
         self.names: list[str] = self.schema.names
         self.hidden = pandas_index(self.schema)
         self.n_rows: int | None = self._metadata.num_rows

@@ -15,12 +15,15 @@ from entropyjit.data.sources import Source, is_csv
 from entropyjit.data.table import Table, Wanted
 from entropyjit.workers import thread_count
 
+_LEAST_SHARED_BYTES = 1 << 17
+
 
 class OpenFile:
     """One file, with its partition keys as further columns of text."""
 
     def __init__(self, file: DataFile, options: Source, threaded: bool) -> None:
         self.path, self._options, self._given = file.location, options, (file, options)
+        self.threaded = threaded
         self._reader: CsvReader | ParquetReader
         if is_csv(self.path.path):
             self._reader = CsvReader(self.path, options, threaded)
@@ -31,7 +34,7 @@ class OpenFile:
         self._keys = {k: v for k, v in file.partition.items() if k not in self._reader.names}
         self.n_rows = self._reader.n_rows
         self.schema = pa.schema([*self._reader.schema, *((k, pa.string()) for k in self._keys)])
-        header = self.as_table(self.schema.empty_table(), self.place, frozenset())
+        header = self.as_table(pa.Table.from_batches([], self.schema), self.place, frozenset())
         found = (header.find(name) for name in options.ignore)
         ignored = {header.names[index] for index in found if index is not None}
         self.header = replace(header, hidden=self._reader.hidden | ignored)
@@ -106,6 +109,7 @@ def _read_piece(file: DataFile, options: Source, wanted: Wanted, piece: tuple[in
 
 
 def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:
-    """Arrow reads on its own pool of threads, unless `n_jobs` asks for one."""
-    threaded = thread_count(n_jobs) > 1
-    return [OpenFile(file, source, threaded) for file in list_files(source)]
+    """Arrow reads on its own pool of threads, unless `n_jobs` asks for one or there is little."""
+    files = list_files(source)
+    is_small = len(files) == 1 and files[0].location.size() < _LEAST_SHARED_BYTES
+    return [OpenFile(file, source, thread_count(n_jobs) > 1 and not is_small) for file in files]

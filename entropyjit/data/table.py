@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from entropyjit.cluster import is_dask
 from entropyjit.data.cells import TextColumn
+from entropyjit.data.small import small_matrix
 from entropyjit.data.values import Column, to_column
 from entropyjit.errors import InputError, listed, no_such_column
 
@@ -101,14 +102,29 @@ def _from_columns(names: list[str], columns: list[Any], named: bool = True) -> T
     )
 
 
-def _from_pandas(frame: Any) -> Table:
+def _pandas_names(frame: Any) -> tuple[list[str], bool]:
     """Integer labels name columns too, unless they only count them."""
-    labels = list(frame.columns)
+    labels = frame.columns.tolist()
     names = [f"x{label}" if isinstance(label, int) else str(label) for label in labels]
+    return names, labels != list(range(len(labels)))
+
+
+def _from_pandas(frame: Any) -> Table:
+    names, named = _pandas_names(frame)
+    if (small := small_matrix(frame)) and small.all_doubles:
+        return _from_doubles(names, small.values, named)
     series = [column for _, column in frame.items()]  # pandas is not safe on other threads
-    return replace(
-        _from_columns(names, series, labels != list(range(len(labels)))), n_rows=len(frame)
-    )
+    return replace(_from_columns(names, series, named), n_rows=len(frame))
+
+
+def _from_polars(frame: Any) -> Table:
+    if (small := small_matrix(frame)) and small.all_doubles:
+        return _from_doubles(frame.columns, small.values, True)
+    return _from_columns(frame.columns, frame.get_columns())
+
+
+def _from_doubles(names: list[str], matrix: NDArray[Any], named: bool) -> Table:
+    return Table(names, len(matrix), matrix.T.__getitem__, named, matrix=matrix)
 
 
 def _from_array(data: Any) -> Table:
@@ -128,7 +144,9 @@ def _from_array(data: Any) -> Table:
             "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
         )
     names = _positional(array.shape[1])
-    in_place = array.dtype in (np.float64, np.float32) and not np.ma.isMaskedArray(array)
+    if array.dtype == np.float64 and type(array) is np.ndarray:
+        return _from_doubles(names, array, False)
+    in_place = array.dtype == np.float32 and not np.ma.isMaskedArray(array)
     return Table(
         names,
         len(array),
@@ -149,8 +167,8 @@ def as_table(data: Any) -> Table:
         return _from_arrow(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return _from_pandas(data)
-    if hasattr(type(data), "get_columns"):  # Polars
-        return _from_columns(data.columns, data.get_columns())
+    if hasattr(type(data), "get_columns"):
+        return _from_polars(data)
     if hasattr(type(data), "collect"):
         raise InputError(f"A {type(data).__name__} holds no rows yet. Call collect() on it first.")
     if isinstance(data, Mapping):

@@ -109,8 +109,7 @@ def _numeric_feature(name: str, column: Column) -> Feature:
 
 
 def _holds_numbers(column: Column) -> bool:
-    is_dictionary = not isinstance(column, np.ndarray) and pa.types.is_dictionary(column.type)
-    return is_quantity(value_type(column)) and not is_dictionary
+    return isinstance(column, np.ndarray) or is_quantity(column.type)
 
 
 def _category_column(name: str, column: Column, ordered: bool = False) -> TrainingColumn:
@@ -133,6 +132,8 @@ def _training_column(
     name: str, column: Column, categorical: bool, few_values: int
 ) -> TrainingColumn:
     arrow_type = value_type(column)
+    if pa.types.is_float64(getattr(column, "type", arrow_type)) and not (categorical or few_values):
+        return TrainingColumn(Feature(name, Kind.NUMBER, arrow_type), column)
     numeric = is_quantity(arrow_type)
     if not (numeric or is_text(arrow_type) or is_binary(arrow_type) or arrow_type == pa.bool_()):
         raise InputError(

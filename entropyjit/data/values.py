@@ -17,6 +17,8 @@ Column: TypeAlias = pa.ChunkedArray | NDArray[Any]
 
 MISSING_CODE = -1
 
+_MOST_COUNTED = 1 << 16
+
 
 def to_column(values: Any, name: str) -> Column:
     """From a one-dimensional array, series or list."""
@@ -186,11 +188,32 @@ def positions_in(values: pa.Array, categories: pa.Array) -> Ints:
     return np.append(found.to_numpy(), np.int32(MISSING_CODE))
 
 
+def _counted_codes(column: Column) -> tuple[pa.Array, Ints] | None:
+    """Small whole numbers from 0 up, as classes often are, need no hashing."""
+    if not isinstance(column, np.ndarray):
+        if not pa.types.is_signed_integer(column.type) or column.null_count:
+            return None
+        column = column.to_numpy()
+    if (
+        column.dtype.kind != "i"
+        or len(column) == 0
+        or not 0 <= np.bitwise_or.reduce(column) < _MOST_COUNTED
+    ):
+        return None
+    present = np.bincount(column) > 0
+    values = present.nonzero()[0].astype(column.dtype)
+    if len(values) == len(present):
+        return pa.array(values), column.astype(np.int32)
+    return pa.array(values), (present.cumsum(dtype=np.int32) - 1).take(column)
+
+
 def to_codes(column: Column, keep_order: bool = False) -> tuple[pa.Array, Ints]:
     """The values that occur, sorted, and each row's position among them or `MISSING_CODE`.
 
     With `keep_order` they are the column's whole dictionary, as it stands.
     """
+    if counted := _counted_codes(column):
+        return counted
     dictionary, indices = dictionary_of(column)
     categories = dictionary
     if not keep_order:

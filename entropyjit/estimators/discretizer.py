@@ -34,9 +34,7 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, Estimator[BinsMode
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
         if output == "default":
-            return to_array(
-                self._fitted(), self.encode, load_table(X, None, self.n_jobs), self.n_jobs
-            )
+            return to_array(self._fitted(), self.encode, X, self.n_jobs)
         # Made here, because by way of one array every column would lose its type.
         if output == "pandas" and hasattr(X, "iloc"):
             return to_pandas(self._fitted(), self.encode, X, self.n_jobs)

@@ -61,4 +61,7 @@ def attach_cache(dispatcher: Any) -> None:
     with contextlib.suppress(RuntimeError):
         cache: Any = FunctionCache(dispatcher.py_func)
         cache._cache_file = _SealedFiles(cache.cache_path, cache._impl.filename_base)
+        # Numba's own first loads all that compiling needs, SciPy included, for a third of a second.
+        # Kernels call none of it.
+        cache.load_overload = cache._load_overload
         dispatcher._cache = cache

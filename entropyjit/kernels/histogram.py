@@ -4,6 +4,7 @@ A cell is a code and a label. In a large node all cells are filled and then swep
 most would be empty, so the rows mark a bitmap, and a cell's place is the count of marks before it.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -30,10 +31,11 @@ class HistogramSpace(NamedTuple):
 
 
 def new_histogram_space(columns: Columns) -> HistogramSpace:
-    sizes = np.diff(columns.code_offsets) << (columns.slot_shift - LABEL_SHIFT)
-    largest = int(sizes[-1]) if len(sizes) else 0
+    offsets = columns.code_offsets[-_PANEL - 1 :].tolist()
+    sizes = [b - a << columns.slot_shift - LABEL_SHIFT for a, b in itertools.pairwise(offsets)]
+    largest = max(sizes, default=0)
     return HistogramSpace(
-        weights=np.zeros(sizes[-_PANEL:].sum()),
+        weights=np.zeros(sum(sizes)),
         marks=np.zeros(largest // 64 + 1, np.int64),
         marks_before=np.empty(largest // 64 + 1, np.int64),
         row_cells=np.empty(largest, np.uint32),

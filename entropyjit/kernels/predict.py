@@ -56,7 +56,7 @@ def _descend_block(
     places, offsets, indices = active[0], active[1], active[2]
     n_active = min(BLOCK_ROWS, rows.n_rows - start)
     # Groups are always whole: past the active rows lie valid, if stale, ones.
-    for i in range(BLOCK_ROWS):
+    for i in range((n_active + _GROUP_ROWS - 1) & -_GROUP_ROWS):
         places[i], indices[i] = min(start + i, rows.n_rows - 1), 0
         offsets[i] = places[i] * rows.stride
 

@@ -42,7 +42,7 @@ class EntryFormat:
         return cls(
             dtype,
             slot_shift,
-            codes if present.all() else (np.cumsum(present) - 1).astype(codes.dtype)[codes],
+            codes if present.all() else (present.cumsum() - 1).astype(codes.dtype)[codes],
         )
 
 
@@ -104,8 +104,8 @@ def sort_into_entries(values: Floats, layout: EntryFormat, entries: Ints) -> Non
     ordering.pack_keys(values, row_bits, keys)
     keys.sort()
     long_runs = np.empty((len(values) // ordering.LONGEST_INSERTION_SORT, 2), np.int64)
-    for start, stop in long_runs[: ordering.settle_ties(values, row_bits, keys, long_runs)]:
-        keys[start:stop].sort()
+    for run in range(ordering.settle_ties(values, row_bits, keys, long_runs)):
+        keys[slice(*long_runs[run])].sort()
     ordering.write_entries(values, keys, row_bits, layout.labels, layout.slot_shift, entries)
 
 
@@ -180,7 +180,9 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     columns = Columns(
         traits=np.array(traits, COLUMN),
         codes=by_rows([form.codes for form in coded.values()], n_rows, np.uint16, workers),
-        code_offsets=np.cumsum([0, *(len(form.values) + 1 for form in coded.values())]),
+        code_offsets=np.array(
+            [0, *itertools.accumulate(len(f.values) + 1 for f in coded.values())]
+        ),
         slot_shift=layout.slot_shift,
     )
     store = Store(

@@ -37,18 +37,18 @@ def weighed(nodes: Records, class_weights: Floats, members: Records) -> Draft:
     """Sets the nodes' weights, from a row of them for each."""
     held = class_weights > 0
     counts = np.add.reduce(held, axis=1)
-    nodes["first_tally"], nodes["n_tallies"] = np.cumsum(counts) - counts, counts
+    nodes["first_tally"], nodes["n_tallies"] = counts.cumsum() - counts, counts
     nodes["label"], nodes["weight"] = class_weights.argmax(axis=1), class_weights.sum(axis=1)
     nodes["errors"] = nodes["weight"] - class_weights.max(axis=1)
-    tallies = Tallies(np.nonzero(held)[1].astype(np.uint16), class_weights[held])
+    tallies = Tallies(held.nonzero()[1].astype(np.uint16), class_weights[held])
     return Draft(nodes, tallies, members, class_weights.shape[1])
 
 
 def tallies_of(nodes: Records, tallies: Tallies) -> Tallies:
     """Those of just these nodes, which then refer to the result."""
     counts = nodes["n_tallies"]
-    starts = np.cumsum(counts) - counts
-    places = np.repeat(nodes["first_tally"] - starts, counts)
+    starts = counts.cumsum() - counts
+    places = (nodes["first_tally"] - starts).repeat(counts)
     places += np.arange(len(places))
     nodes["first_tally"] = starts
     return Tallies(tallies.labels[places], tallies.weights[places])
@@ -57,7 +57,7 @@ def tallies_of(nodes: Records, tallies: Tallies) -> Tallies:
 def class_weights_of(draft: Draft) -> Floats:
     """Of a compact draft: a row for each node."""
     class_weights = new_class_weights(len(draft.nodes), draft.n_classes)
-    owners = np.repeat(np.arange(len(draft.nodes)), draft.nodes["n_tallies"])
+    owners = np.arange(len(draft.nodes)).repeat(draft.nodes["n_tallies"])
     class_weights[owners, draft.tallies.labels] = draft.tallies.weights
     return class_weights
 
@@ -93,18 +93,19 @@ def compact(draft: Draft) -> Draft:
     nodes = draft.nodes.take(order)
     n_children = np.bincount(parents[1:], minlength=len(order))
     nodes["n_children"] = n_children
-    nodes["first_child"] = np.where(n_children, 1 + np.cumsum(n_children) - n_children, 0)
-    places = np.full(len(draft.nodes), -1)
-    places[order] = np.arange(len(order))
+    nodes["first_child"] = (n_children.cumsum() - n_children + 1) * (n_children > 0)
     members = draft.members.copy()
-    members["node"] = places[members["node"]]
-    tallies = tallies_of(nodes, draft.tallies)
-    return Draft(nodes, tallies, members[members["node"] >= 0], draft.n_classes)
+    if len(members):
+        places = np.full(len(draft.nodes), -1)
+        places[order] = np.arange(len(order))
+        members["node"] = places[members["node"]]
+        members = members[members["node"] >= 0]
+    return Draft(nodes, tallies_of(nodes, draft.tallies), members, draft.n_classes)
 
 
 def parents_of_members(draft: Draft) -> Ints:
     """In a compact draft."""
-    parents = np.repeat(np.arange(len(draft.nodes)), draft.nodes["n_children"])
+    parents = np.arange(len(draft.nodes)).repeat(draft.nodes["n_children"])
     return parents[draft.members["node"] - 1]
 
 
@@ -116,7 +117,7 @@ def to_tree(draft: Draft, smoothing: float) -> Tree:
 def to_paths(draft: Draft) -> Tree:
     """A tree that only routes rows: its one class stands for all, which would be costly if many."""
     nodes, parents = draft.nodes, parents_of_members(draft)
-    order = np.argsort(parents << 32 | draft.members["value"])
+    order = (parents << 32 | draft.members["value"]).argsort()
     members, parents = draft.members[order], parents[order]
     inner = nodes["feature"] != LEAF
     return Tree(
@@ -128,7 +129,7 @@ def to_paths(draft: Draft) -> Tree:
         null_child=np.where(inner, nodes["null_child"], EVERY_CHILD),
         nulls_seen=inner & nodes["nulls_seen"],
         class_weights=nodes["weight"][:, np.newaxis],
-        category_start=np.searchsorted(parents, np.arange(len(nodes) + 1)).astype(np.int32),
+        category_start=parents.searchsorted(np.arange(len(nodes) + 1)).astype(np.int32),
         category_code=members["value"].copy(),
         category_child=members["node"] - nodes["first_child"][parents],
         smoothing=0.0,

@@ -124,9 +124,7 @@ class Grower:
                 open_children=np.empty(most_children, np.int64),
                 last_split=np.zeros(1, LAST_SPLIT),
                 branches=np.empty(n_rows, np.int32),
-                branch_of_code=np.empty(
-                    np.diff(self._columns.code_offsets).max(initial=0), np.int32
-                ),
+                branch_of_code=np.empty(len(local.own.search.histograms.row_cells), np.int32),
                 moved=np.empty(n_rows, shape.entry_type),
             )
         return local

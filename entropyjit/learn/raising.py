@@ -156,8 +156,8 @@ def prune_and_raise(
         if not prune_with_raising(state, buckets, space, estimate, _KERNEL_BUDGET):
             state = _with_room(state)
     pruned = _pruned(state, draft)
-    if fractional:
+    if fractional and len(draft.members):
         return _with_child_per_value(pruned, state.nodes["category"][: len(pruned.nodes)].copy())
-    if not len(members) and not any(column.has_nulls for column in tested):
+    if fractional or not (len(members) or any(column.has_nulls for column in tested)):
         return pruned
     return _with_arrivals(pruned, state, buckets, space)

@@ -60,7 +60,9 @@ def _name_cuts(
         thresholds = np.searchsorted(integers, exact, "right").astype(np.float64) - 1
     bucketed = None
     if placing.relocate or placing.bucket:
-        limits, places = np.unique(np.where(only_nulls, np.inf, thresholds), return_inverse=True)
+        own = np.where(only_nulls, np.inf, thresholds)
+        limits = np.array(sorted(set(own.tolist())))
+        places = limits.searchsorted(own)
         buckets, maxima = find_buckets(column.floats(), limits)
         bucketed = buckets, len(limits) + 1, places
         if placing.relocate:

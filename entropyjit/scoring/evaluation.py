@@ -1,6 +1,7 @@
 """Compare a tree's predictions with the labels."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,7 +112,9 @@ def evaluate_file(
         place = table.index(name, "the target")
         return [*predictor.locate(table.without(place)), place]
 
-    def work(columns: list[Column], _: object, n_rows: int) -> tuple[Ints, float, Counter[str]]:
+    def work(
+        columns: list[Column], _: object, n_rows: int
+    ) -> tuple[Ints, float, Mapping[str, int]]:
         scores = predictor.score_columns(columns[:-1], n_rows)
         truth, labelled = label_positions(columns[-1], labels)
         given = np.where(truth < 0, 0.0, predictor.probability_of(scores, truth))[labelled]
@@ -125,7 +128,8 @@ def evaluate_file(
     new_values = Counter[str]()
     for cells, loss, new in run.results(job, progress):
         np.add.at(confusion.ravel(), cells, 1)
-        total_loss, new_values = total_loss + loss, new_values + new
+        new_values.update(new)
+        total_loss += loss
     if not (n_rows := int(confusion.sum())):
         raise InputError(f"No row has a label in {name!r}, so there is nothing to evaluate.")
     classes = fitted.classes.to_pylist()

@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,14 +19,14 @@ from entropyjit.locations import StrPath
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.tree import TreeModel
-from entropyjit.scoring.binner import Binner
+from entropyjit.scoring.binner import binner_of
 from entropyjit.scoring.explaining import Explainer
 from entropyjit.scoring.predictor import predictor_of
 from entropyjit.scoring.runs import Progress, Run
 from entropyjit.scoring.streams import Pass, kept_fields
 
 # A batch of output, and the count of each column's values that the model has never seen.
-Written = tuple[list[Any], Counter[str]]
+Written = tuple[list[Any], Mapping[str, int]]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _write(
     with table_writer(destination, schema, coded) as write, contextlib.closing(results):
         for columns, new in results:
             write(pa.table(columns, names=schema.names))
-            new_values += new
+            new_values.update(new)
     return ScoringReport(run.n_rows, dict(new_values))
 
 
@@ -135,7 +135,7 @@ def transform_file(
         progress: Called after each batch with the rows done and, if known, their total.
     """
     run = Run(model, source, n_jobs)
-    binner = Binner(fitted_model(run.model, BinsModel), encode or run.encode or "ordinal")
+    binner = binner_of(fitted_model(run.model, BinsModel), encode or run.encode or "ordinal")
     header = run.files[0].header
     binned = [header.names[index] for index in binner.locate(header)]
     # A column that only later files have is listed too, so that it is refused and not dropped.
@@ -147,7 +147,7 @@ def transform_file(
 
     def work(columns: list[Column], kept: list[pa.ChunkedArray], _: int) -> Written:
         arrays = [*(binner.to_arrow(*item) for item in enumerate(columns)), *kept]
-        return [arrays[index] for index in order], Counter()
+        return [arrays[index] for index in order], {}
 
     fields = [
         *(pa.field(name, binner.arrow_type) for name in binned),

@@ -1,8 +1,8 @@
 """Score batches of any table's columns with a tree."""
 
 import weakref
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from entropyjit.data import encoding
 from entropyjit.data.cutting import Cutter, needs_integers
 from entropyjit.data.feature import Feature, Kind
-from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.kernels.arrays import Floats, groups_of
 from entropyjit.kernels.predict import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
 from entropyjit.model.tree import TreeModel
+from entropyjit.scoring.addressing import Locator
 from entropyjit.scoring.descent import Descent, Scores
 
 Encoder = Callable[[Column], Floats]
@@ -36,8 +36,9 @@ def _by_cuts(cutter: Cutter, first: float, null: float) -> Encoder:
 
 class Predictor(Descent):
     def __init__(self, model: TreeModel) -> None:
-        self._all_features, self._named = model.features, model.named
+        self.locate = Locator(model.features, model.tree.tested_features, model.named)
         self._classes = model.classes.to_numpy(zero_copy_only=False)
+        self._node_classes = self._classes.take(model.tree.label)
         self.features = [model.features[index] for index in model.tree.tested_features]
         thresholds, tests = model.tree.threshold.copy(), groups_of(model.tree.feature)
         self._encoders: dict[str, Encoder] = {}  # for all but plain numbers
@@ -54,13 +55,7 @@ class Predictor(Descent):
                 thresholds[tests[index]] = [ranks[cut] for cut in cuts]
                 self._encoders[feature.name] = _by_cuts(Cutter(feature, list(ranks)), 0, np.nan)
         super().__init__(model.tree, model.features, thresholds)
-
-    def locate(self, table: Table) -> list[int]:
-        """The table's column for each of `features`."""
-        return encoding.locate(self._all_features, self.tested, self._named, table)
-
-    def reads_in_place(self, table: Table) -> bool:
-        return table.matrix is not None and not self._encoders
+        self.takes_matrix = not self._encoders
 
     def score_columns(self, columns: list[Column], n_rows: int, trace: bool = False) -> Scores:
         """`columns` hold `features`."""
@@ -71,23 +66,28 @@ class Predictor(Descent):
             for f, column in zip(self.features, columns, strict=True)
         ]
         scores = self.score_arrays(arrays, n_rows, trace)
-        for feature, array in zip(self.features, arrays, strict=True):
-            if feature.categories is not None:
-                scores.new_values[feature.name] = int(np.count_nonzero(array == NEW_CATEGORY))
+        new_values = {
+            feature.name: int(np.count_nonzero(array == NEW_CATEGORY))
+            for feature, array in zip(self.features, arrays, strict=True)
+            if feature.categories is not None
+        }
+        scores = scores._replace(new_values=+Counter(new_values))
         if not trace:
             return scores
         nulls = np.zeros((n_rows, len(arrays) // 8 + 1), np.uint8, "F")
         for bit, (feature, array) in enumerate(zip(self.features, arrays, strict=True)):
             is_null = np.isnan(array) if feature.n_categories is None else array == NULL_CATEGORY
             nulls[:, bit // 8] |= is_null.view(np.uint8) << bit % 8
-        return replace(scores, nulls=nulls)
+        return scores._replace(nulls=nulls)
 
     def predictions(self, scores: Scores) -> NDArray[Any]:
-        return self._classes.take(self.labels(scores))
+        if len(scores.blends):
+            return self._classes.take(self.labels(scores))
+        return self._node_classes.take(scores.nodes)
 
     def no_scores(self) -> Scores:
         """Those of an empty batch."""
-        return replace(self.score_arrays([], 0), nulls=np.zeros((0, 1), np.uint8))
+        return self.score_arrays([], 0)._replace(nulls=np.zeros((0, 1), np.uint8))
 
 
 _PREDICTORS: weakref.WeakKeyDictionary[TreeModel, Predictor] = weakref.WeakKeyDictionary()
@@ -95,6 +95,4 @@ _PREDICTORS: weakref.WeakKeyDictionary[TreeModel, Predictor] = weakref.WeakKeyDi
 
 def predictor_of(model: TreeModel) -> Predictor:
     """Laid out once, and kept apart from the model so that it is never pickled or saved."""
-    if model not in _PREDICTORS:
-        _PREDICTORS[model] = Predictor(model)
-    return _PREDICTORS[model]
+    return _PREDICTORS.get(model) or _PREDICTORS.setdefault(model, Predictor(model))

@@ -104,7 +104,7 @@ def run_pass(
     needs = [(file, _located_names(job, file), _kept_names(file, job.keep)) for file in files]
     items = ((load, *need[1:]) for need in needs for load in loaders(*need))
     if scheduler is None:
-        with Workers(n_jobs) as workers:
+        with Workers(n_jobs if files[0].threaded else 1) as workers:
             yield from workers.in_order(partial(_work_on, job), items)
     else:
         with cluster.connected(scheduler) as client:

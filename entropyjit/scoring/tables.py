@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from entropyjit.data.cells import typed_like
 from entropyjit.data.file_table import is_path
+from entropyjit.data.small import small_matrix
 from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column
 from entropyjit.scoring.descent import Scores
@@ -48,12 +49,12 @@ def _scorer(
 ) -> tuple[Callable[[slice], Scores], list[slice]]:
     """A function that scores a batch of rows, and the batches."""
     places = predictor.locate(table)
-    matrix = table.matrix if predictor.reads_in_place(table) and not trace else None
+    matrix = table.matrix if predictor.takes_matrix and not trace else None
     columns = [] if matrix is not None else workers.map(table.fetch, places)
 
     def score(rows: slice) -> Scores:
         if matrix is not None:
-            return predictor.score_matrix(matrix[rows], places)
+            return predictor.score_matrix(matrix[rows], np.array(places, np.int64))
         parts = [typed_like(c[rows], f) for c, f in zip(columns, predictor.features, strict=True)]
         return predictor.score_columns(parts, rows.stop - rows.start, trace)
 
@@ -87,6 +88,8 @@ def score_input(
     predictor: Predictor, data: Any, extract: Callable[[Scores], NDArray[Any]], n_jobs: int | None
 ) -> NDArray[Any]:
     """`extract` turns a batch's scores into its rows of the result."""
+    if predictor.takes_matrix and (small := small_matrix(data)):
+        return extract(predictor.score_matrix(small.values, predictor.locate.in_small(small, data)))
     if is_path(data):
         return np.concatenate(score_batches(predictor, data, extract, n_jobs))
     table = as_table(data)

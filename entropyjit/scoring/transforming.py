@@ -9,11 +9,17 @@ from numpy.typing import NDArray
 from entropyjit.data.cells import TextColumn, as_read, typed_like
 from entropyjit.data.encoding import locate
 from entropyjit.data.feature import Kind, is_text
+from entropyjit.data.file_table import load_table
+from entropyjit.data.small import small_matrix
 from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column, decoded, fits_float, to_arrow, to_floats, value_type
+from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.model.bins import BinsModel
-from entropyjit.scoring.binner import Binner
+from entropyjit.scoring.binner import Binner, binner_of
 from entropyjit.workers import Workers
+
+# Binning so many cells costs about as much as fitting one.
+_CELLS_PER_FITTED_CELL = 8
 
 
 def _columns(model: BinsModel, table: Table, workers: Workers) -> list[tuple[Column, int | None]]:
@@ -33,7 +39,7 @@ def _columns(model: BinsModel, table: Table, workers: Workers) -> list[tuple[Col
 
 
 def to_table(model: BinsModel, encode: str, table: Table, n_jobs: int | None) -> pa.Table:
-    binner = Binner(model, encode)
+    binner = binner_of(model, encode)
 
     def convert(item: tuple[Column, int | None]) -> Any:
         column, binned = item
@@ -44,10 +50,27 @@ def to_table(model: BinsModel, encode: str, table: Table, n_jobs: int | None) ->
     return pa.table(arrays, names=[feature.name for feature in model.features])
 
 
-def to_array(model: BinsModel, encode: str, table: Table, n_jobs: int | None) -> NDArray[Any]:
+def _from_matrix(binner: Binner, matrix: NDArray[Any], places: Ints, workers: Workers) -> Floats:
+    result = np.empty((len(places), len(matrix)))
+    size = min(binner.batch_rows, -(-len(matrix) // workers.count)) or 1
+    workers.map(
+        lambda row: binner.fill(matrix[row : row + size], places, result, row),
+        range(0, len(matrix), size),
+    )
+    return result.T
+
+
+def to_array(model: BinsModel, encode: str, data: Any, n_jobs: int | None) -> NDArray[Any]:
     """Of floats if they hold every column exactly, and otherwise of objects."""
-    binner = Binner(model, encode)
-    with Workers(n_jobs, table.n_rows * len(model.features)) as workers:
+    binner = binner_of(model, encode)
+    if binner.takes_matrix and (small := small_matrix(data)):
+        result = np.empty((len(binner.features), len(small.values)))
+        binner.fill(small.values, binner.locate.in_small(small, data), result)
+        return result.T
+    table = load_table(data, None, n_jobs)
+    with Workers(n_jobs, table.n_rows * len(model.features) // _CELLS_PER_FITTED_CELL) as workers:
+        if binner.takes_matrix and table.matrix is not None:
+            return _from_matrix(binner, table.matrix, np.array(binner.locate(table)), workers)
         columns = _columns(model, table, workers)
         all_floats = all(
             fits_float(c) if binned is None else binner.ordinal for c, binned in columns
