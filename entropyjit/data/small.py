@@ -39,7 +39,7 @@ def _of_pandas(frame: Any) -> SmallMatrix | None:
 
 
 def _of_polars(frame: Any) -> SmallMatrix | None:
-    kinds = {type(kind).__name__ for kind in frame.dtypes}
+    kinds = {kind.__name__ for kind in set(map(type, frame.dtypes))}
     if not kinds <= {"Float64", "Int64", "Int32"}:
         return None
     return SmallMatrix(frame.to_numpy(), tuple(frame.columns), kinds == {"Float64"})

@@ -100,6 +100,8 @@ def _descend_block(
 def descend(hops: Hops, rows: Rows, active: Ints, nodes: Ints) -> bool:
     """Fill in each row's last node. Returns whether any is unsettled."""
     plain = not hops.has_categories
+    for line in range(len(rows.first_lines)):
+        prefetch(rows.first_lines[line])
     for start in range(0, rows.n_rows, BLOCK_ROWS):
         plain = plain and _descend_block(hops, rows, start, True, active, nodes)
         if not plain:

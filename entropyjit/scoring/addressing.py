@@ -13,11 +13,12 @@ from entropyjit.data.table import Table, as_table
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.predict import BLOCK_ROWS, FLOAT_BYTES, Rows
 
-# Reading ahead pays only while a row's path reads much of what is fetched, and it is not cached.
+# Reading ahead pays only while a row's path reads much of what is fetched.
 _MOST_BYTES_AHEAD = 512
-_MOST_CACHED_ROWS = 2048
+_LEAST_ROWS_AHEAD = 200
 _CACHE_LINE = 64
-_NO_LINES = np.empty(0, np.int64)
+_LINES = np.arange(0, BLOCK_ROWS * _MOST_BYTES_AHEAD, _CACHE_LINE)
+_NO_LINES = _LINES[:0]
 
 
 class Locator:
@@ -39,12 +40,21 @@ class Locator:
         return places
 
 
-def _rows(addresses: Ints, stride: int, count: int, streams: Ints | list[int]) -> Rows:
-    """`streams` are the starts of the runs of memory that hold the columns."""
-    if count <= _MOST_CACHED_ROWS or not 0 < len(streams) * stride <= _MOST_BYTES_AHEAD:
+def _rows(addresses: Ints, stride: int, count: int, streams: Ints | int) -> Rows:
+    """`streams` is the start of the run of memory that holds the columns, or of each of several."""
+    is_one = isinstance(streams, int)
+    if (
+        count < _LEAST_ROWS_AHEAD
+        or not 0 < stride * (1 if is_one else len(addresses)) <= _MOST_BYTES_AHEAD
+    ):
         return Rows(addresses, stride, count, _NO_LINES)
-    lines = np.add.outer(streams, np.arange(0, BLOCK_ROWS * stride, _CACHE_LINE))
-    return Rows(addresses, stride, count, lines.ravel())
+    lines = _LINES[: min(count, BLOCK_ROWS) * stride // _CACHE_LINE]
+    return Rows(
+        addresses,
+        stride,
+        count,
+        lines + streams if is_one else np.add.outer(streams, lines).ravel(),
+    )
 
 
 def matrix_rows(matrix: NDArray[Any], places: Ints) -> tuple[Rows, Floats]:
@@ -57,7 +67,7 @@ def matrix_rows(matrix: NDArray[Any], places: Ints) -> tuple[Rows, Floats]:
     addresses = places * spacing
     addresses += start
     return _rows(
-        addresses, stride, len(matrix), addresses if stride == FLOAT_BYTES else [start]
+        addresses, stride, len(matrix), addresses if stride == FLOAT_BYTES else start
     ), matrix
 
 
