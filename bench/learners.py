@@ -50,9 +50,9 @@ def as_matrix(X):
 
 def ready_frames(split):
     """The training and test rows, with the same categories."""
-    if not isinstance(split.train, pa.Table) or not has_text(split.train):
+    if not isinstance(split.train, pa.Table):
         return split.train, split.test
-    frame = with_categoricals(pa.concat_tables([split.train, split.test]))
+    frame = pa.concat_tables([split.train, split.test]).to_pandas(strings_to_categorical=True)
     return frame[: len(split.train)], frame[len(split.train) :]
 
 

@@ -26,6 +26,7 @@ class Encode(enum.StrEnum):
 _FITTING = ("method", "max_bins", "min_bin_size", "columns")
 
 
+@options.reads_data
 def discretize(
     context: typer.Context,
     data: options.Data,
@@ -49,12 +50,6 @@ def discretize(
     memory_limit: options.MemoryLimit = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
-    skip_rows: options.SkipRows = 0,
-    null_markers: options.Nulls = None,
-    date_format: options.DateFormat = None,
 ) -> None:
     """Cut numeric columns into bins by minimal entropy, and print the bins."""
     fitting = {
@@ -89,6 +84,7 @@ def discretize(
         typer.echo(ej.export_text(model), nl=False)
 
 
+@options.reads_data
 def rank(
     context: typer.Context,
     data: options.Data,
@@ -96,12 +92,6 @@ def rank(
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     jobs: options.Jobs = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
-    skip_rows: options.SkipRows = 0,
-    null_markers: options.Nulls = None,
-    date_format: options.DateFormat = None,
 ) -> None:
     """List the columns by what they tell about the class, in bits."""
     from entropyjit.views.columns import show_table

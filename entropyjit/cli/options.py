@@ -1,15 +1,13 @@
 """Arguments that several commands share."""
 
-from typing import Annotated, Any
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, cast
 
 import typer
 
 from entropyjit.files import refuse_overwriting
-
-
-def _csv_option(*names: str, help: str) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel="CSV input", show_default=False)
-
 
 Data = Annotated[
     str, typer.Argument(help="A Parquet or CSV file, a folder, or a quoted glob; or its URL.")
@@ -25,25 +23,38 @@ Weight = Annotated[str | None, typer.Option(help="A column that holds each row's
 MemoryLimit = Annotated[str | None, typer.Option(help="Such as 1GB. Larger tables go in parts.")]
 Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler, whose workers do the work.")]
 
-Separator = Annotated[str | None, _csv_option(help="By default taken from the header.")]
-Decimal = Annotated[str | None, _csv_option(help="The decimal mark, if not a point.")]
-Encoding = Annotated[str, _csv_option(help="The text encoding, if not UTF-8.")]
-SkipRows = Annotated[int, _csv_option(help="Lines above the header.")]
-Nulls = Annotated[
-    list[str] | None, _csv_option("--null", help="A cell that means missing. Repeatable.")
-]
-DateFormat = Annotated[str | None, _csv_option(help="Such as %d/%m/%Y, for dates not in ISO 8601.")]
+# Those that follow a command's own: the type, default and help of each.
+_CSV_OPTIONS: dict[str, tuple[Any, Any, str]] = {
+    "separator": (str | None, None, "By default taken from the header."),
+    "decimal": (str | None, None, "The decimal mark, if not a point."),
+    "encoding": (str, "utf-8", "The text encoding, if not UTF-8."),
+    "skip_rows": (int, 0, "Lines above the header."),
+    "null_markers": (list[str] | None, None, "A cell that means missing. Repeatable."),
+    "date_format": (str | None, None, "Such as %d/%m/%Y, for dates not in ISO 8601."),
+}
+_READING = ("ignore", "scheduler", *_CSV_OPTIONS)
 
-_READING = (
-    "ignore",
-    "separator",
-    "decimal",
-    "encoding",
-    "skip_rows",
-    "null_markers",
-    "date_format",
-    "scheduler",
-)
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the CSV options, which `source_of` takes from its context."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(**{name: value for name, value in arguments.items() if name not in _CSV_OPTIONS})
+
+    parameters = list(inspect.signature(command).parameters.values())
+    for name, (kind, default, help) in _CSV_OPTIONS.items():
+        flag = "--null" if name == "null_markers" else f"--{name.replace('_', '-')}"
+        option = typer.Option(flag, help=help, rich_help_panel="CSV input", show_default=False)
+        annotation = cast(Any, Annotated)[kind, option]
+        parameters.append(
+            inspect.Parameter(
+                name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+            )
+        )
+    run.__dict__["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
 
 
 def output(help: str) -> Any:

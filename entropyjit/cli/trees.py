@@ -28,6 +28,7 @@ def _report_new_values(new_values: dict[str, int]) -> None:
         say(f"Column {name!r} has values that training never saw, in {count:,} row(s).")
 
 
+@options.reads_data
 def train(
     context: typer.Context,
     data: options.Data,
@@ -48,12 +49,6 @@ def train(
     memory_limit: options.MemoryLimit = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
-    skip_rows: options.SkipRows = 0,
-    null_markers: options.Nulls = None,
-    date_format: options.DateFormat = None,
 ) -> None:
     """Learn a tree from a table, and save it."""
     if cv and (memory_limit or scheduler):
@@ -84,6 +79,7 @@ def train(
     say(f"Wrote {shown(output)}: {show_leaves(model.model_.tree.n_leaves)}.")
 
 
+@options.reads_data
 def predict(
     context: typer.Context,
     model: options.Model,
@@ -96,12 +92,6 @@ def predict(
     ] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
-    skip_rows: options.SkipRows = 0,
-    null_markers: options.Nulls = None,
-    date_format: options.DateFormat = None,
 ) -> None:
     """Score a table of any size with a saved model."""
     started = time.perf_counter()
@@ -121,6 +111,7 @@ def predict(
     say(f"Wrote {shown(output)}: {report.n_rows:,} rows, in {time.perf_counter() - started:.1f} s.")
 
 
+@options.reads_data
 def evaluate(
     context: typer.Context,
     model: options.Model,
@@ -131,12 +122,6 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
-    separator: options.Separator = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = "utf-8",
-    skip_rows: options.SkipRows = 0,
-    null_markers: options.Nulls = None,
-    date_format: options.DateFormat = None,
 ) -> None:
     """Measure a saved model on a labelled table of any size."""
     with working("Evaluating") as progress:

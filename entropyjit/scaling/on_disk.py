@@ -22,20 +22,20 @@ class Scratch:
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack, self._lock = stack, threading.Lock()
         self._file: Any = None
-        self.n_written = self.n_read = 0
+        self._end = 0
 
     def put(self, packed: Packed) -> tuple[int, int]:
         with self._lock:
             try:
                 self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                self._file.seek(self.n_written)
+                self._file.seek(self._end)
                 self._file.write(packed)
                 self._file.flush()
             except OSError as error:
                 cause = f"{error.strerror}; make room for a copy of the table, or set TMPDIR"
                 raise OSError(error.errno, cause, tempfile.gettempdir()) from error
-            self.n_written += len(packed)
-            return self.n_written - len(packed), len(packed)
+            self._end += len(packed)
+            return self._end - len(packed), len(packed)
 
     def get(self, places: list[tuple[int, int]]) -> list[Packed]:
         starts = [0, *itertools.accumulate(size + -size % _ALIGNMENT for _, size in places)]
@@ -46,7 +46,7 @@ class Scratch:
         with self._lock:
             for (offset, _), piece in zip(places, pieces, strict=True):
                 self._file.seek(offset)
-                self.n_read += self._file.readinto(piece)
+                self._file.readinto(piece)
         return pieces
 
 
