@@ -7,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 _MOST_CELLS = 1 << 17
+_MOST_ROWS_IN_PLACE = 1 << 14
 # Any mixture of these is promoted to float64, and never to a narrower float.
 _ARROW_DOUBLE, _NUMPY_DOUBLE = pa.float64().id, np.dtype(np.float64)
 _ARROW_NUMBERS = {_ARROW_DOUBLE, pa.int64().id}
@@ -55,7 +56,11 @@ _CONVERTERS = {
 def small_matrix(data: Any) -> SmallMatrix | None:
     kind = type(data)
     if kind is np.ndarray:
-        is_plain = data.ndim == 2 and data.dtype.kind == "f" and data.size <= _MOST_CELLS
+        is_plain = data.ndim == 2 and data.dtype.kind == "f"
+        is_plain = is_plain and (
+            data.size <= _MOST_CELLS
+            or (len(data) <= _MOST_ROWS_IN_PLACE and data.dtype == _NUMPY_DOUBLE)
+        )
         return SmallMatrix(data, data.shape[1], False) if is_plain else None
     if (convert := _CONVERTERS.get((kind.__module__.partition(".")[0], kind.__name__))) is None:
         return None
