@@ -146,6 +146,30 @@ def test_codes_that_pass_through_are_text_in_every_file():
     assert model.transform_table("in.csv").to_pylist() == [{"code": "100", "x": 0}]
 
 
+def test_numbers_that_pass_from_csv_to_parquet_stay_numbers():
+    Path("in.csv").write_text("code,n,x,label\n" + "001,7,1,no\n002,,2,yes\n" * 30)
+    written = by_command(ej.MDLPDiscretizer, "in.csv", "--column x")[1]
+    assert [list(row.values()) for row in written[:2].to_pylist()] == [
+        ["001", 7, 0, "no"],
+        ["002", None, 1, "yes"],
+    ]
+    Path("in.csv").write_text("code,n,x\n001,7.5,1\n")
+    with pytest.raises(ej.InputError, match="'n' held int64"):
+        applied(ej.MDLPDiscretizer, "in.csv")
+
+
+def test_rows_as_dicts():
+    model = ej.C45Classifier().fit([{"x": 0}, {"x": 1, "z": "a"}] * 30, LABELS)
+    assert list(model.predict([{"x": 1}])) == [1]
+    with pytest.raises(ej.InputError, match=r"One row is \[row\]"):
+        model.predict({"x": 1})
+
+
+def test_balanced_classes_on_the_command_line():
+    by_command(ej.C45Classifier, saved(x=LABELS, label=[0, 0, 1] * 20), "--class-weight balanced")
+    assert list(ej.load("model").tree_.class_weights[0]) == [30, 30]
+
+
 @every_estimator
 @pytest.mark.parametrize(
     ("content", "cause"),

@@ -20,6 +20,10 @@ class Algorithm(enum.StrEnum):
     ID3 = "id3"
 
 
+class ClassWeight(enum.StrEnum):
+    BALANCED = "balanced"
+
+
 _FITTERS = {"tree": "EntropyTreeFitter", "c45": "C45Fitter", "id3": "ID3Fitter"}
 
 
@@ -43,7 +47,10 @@ def train(
     max_leaf_nodes: Annotated[int | None, typer.Option(help="Prune to this many leaves.")] = None,
     min_samples_leaf: Annotated[int | None, typer.Option(help="The fewest rows in a leaf.")] = None,
     cv: Annotated[
-        int | None, typer.Option(min=2, help="Cross-validate in this many folds.")
+        int | None, typer.Option(min=2, help="Cross-validate in this many folds, in memory.")
+    ] = None,
+    class_weight: Annotated[
+        ClassWeight | None, typer.Option(help="Give every class the same weight.")
     ] = None,
     weight: options.Weight = None,
     memory_limit: options.MemoryLimit = None,
@@ -64,7 +71,7 @@ def train(
         source = options.source_of(context, [output])
         fitter = getattr(trees, _FITTERS[algorithm])
         model = fitter(categorical=categorical or None, n_jobs=jobs, memory_limit=memory_limit)
-        for name in ("max_depth", "max_leaf_nodes", "min_samples_leaf"):
+        for name in ("class_weight", "max_depth", "max_leaf_nodes", "min_samples_leaf"):
             if context.params[name] is None:
                 continue
             if not hasattr(model, name):

@@ -162,7 +162,8 @@ class TextColumn:
 
     def _as_dates(self, filled: pa.ChunkedArray) -> pa.ChunkedArray:
         remedy = (
-            "Write dates as 2027-01-31, or set date_format (--date-format), such as '%d/%m/%Y', "
+            "Write dates as 2027-01-31, or set date_format (--date-format), such as '%d/%m/%Y' "
+            "or '%b-%Y', "
             "null_markers (--null) if it means missing, or categorical (--categorical) for text."
         )
         return self._parse(self._dates, filled, "dates", remedy)

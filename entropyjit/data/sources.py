@@ -55,6 +55,10 @@ def source(
         date_format: A `strptime` format for CSV dates that are not ISO 8601.
         scheduler: The address of a Dask scheduler, whose workers then read and process the files.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"This takes a path, not a {type(path).__name__}. Write the table to a file."
+        )
     separator = "\t" if separator == r"\t" else separator
     if separator is not None and (len(separator) != 1 or not separator.isascii()):
         raise InputError(f"separator must be one ASCII character, not {separator!r}.")

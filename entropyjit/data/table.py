@@ -1,6 +1,7 @@
 """One face for every kind of table that is held in memory."""
 
 import collections
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -171,7 +172,15 @@ def as_table(data: Any) -> Table:
         return _from_polars(data)
     if hasattr(type(data), "collect"):
         raise InputError(f"A {type(data).__name__} holds no rows yet. Call collect() on it first.")
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = {
+            name: [row.get(name) for row in data] for name in dict.fromkeys(itertools.chain(*data))
+        }
     if isinstance(data, Mapping):
+        if any(
+            isinstance(column, str) or not hasattr(column, "__len__") for column in data.values()
+        ):
+            raise InputError("A dict needs a list of values for each column. One row is [row].")
         return _from_columns([str(name) for name in data], list(data.values()))
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
         return _from_arrow(pa.table(data))

@@ -147,9 +147,9 @@ def _training_column(
     return _category_column(name, column, ordered and not categorical)
 
 
-def _passed(name: str, as_text: bool) -> TrainingColumn:
+def _passed(name: str, kind: pa.DataType) -> TrainingColumn:
     return TrainingColumn(
-        Feature(name, Kind.PASSED, pa.string() if as_text else pa.null()), np.empty(0)
+        Feature(name, Kind.PASSED, pa.string() if is_text(kind) else kind), np.empty(0)
     )
 
 
@@ -212,16 +212,17 @@ class ColumnReader:
     def read(self, index: int, kept: Ints | None) -> TrainingColumn:
         table, name, is_declared = self._table, self._table.names[index], index in self._declared
         if self._chosen is not None and index not in self._chosen:
-            # Codes such as 001 must stay text in every file that the model will transform.
+            # Its cells must be read alike in every file that the model will transform.
             cells = as_read(table.fetch(index), categorical=True) if table.from_csv else None
-            return _passed(name, as_text=cells is not None and is_text(value_type(cells)))
+            return _passed(name, pa.null() if cells is None else value_type(cells))
         column = inferred(table.fetch(index), is_declared)
         if self._chosen is not None and not _holds_numbers(column):
             raise InputError(
                 f"Column {name!r} holds {value_type(column)}; only numbers can be cut."
             )
         if self._reading.only_numbers and not _holds_numbers(column):
-            return _passed(name, as_text=is_text(value_type(column)))
+            is_known = table.from_csv or is_text(value_type(column))
+            return _passed(name, value_type(column) if is_known else pa.null())
         column = column if kept is None else keep_rows(column, kept)
         return _training_column(name, column, is_declared, self._reading.few_values)
 

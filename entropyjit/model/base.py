@@ -29,6 +29,8 @@ def fitted_model(estimator: object, wanted: type[Wanted]) -> Wanted:
         return model
     if isinstance(model, Model):
         raise InputError(f"This needs {wanted.described}, but the model is {model.described}.")
+    if hasattr(estimator, "steps") or hasattr(estimator, "best_estimator_"):
+        raise InputError("Give the estimator itself: pipeline[-1], or search.best_estimator_.")
     raise InputError(
         f"Expected {wanted.described} that is fitted, not this {type(estimator).__name__}. "
         "Call fit first."

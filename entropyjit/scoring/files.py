@@ -1,6 +1,7 @@
 """Apply a model to files, and write one file."""
 
 import contextlib
+import itertools
 import json
 from collections import Counter
 from collections.abc import Generator, Iterable, Mapping, Sequence
@@ -10,12 +11,14 @@ from typing import Any, Literal
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.sources import Source, as_names
-from entropyjit.data.values import Column
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.sources import Source, as_names, is_csv
+from entropyjit.data.table import Table
+from entropyjit.data.values import Column, to_arrow
 from entropyjit.data.writing import table_writer
 from entropyjit.errors import InputError, listed
 from entropyjit.files import refuse_overwriting
-from entropyjit.locations import StrPath
+from entropyjit.locations import StrPath, location_of
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.tree import TreeModel
@@ -115,6 +118,16 @@ def predict_file(
     return _write(run, run.results(job, progress), destination, schema, coded)
 
 
+def _as_trained(column: Column, feature: Feature) -> pa.ChunkedArray:
+    try:
+        return to_arrow(column).cast(feature.type)
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"Column {feature.name!r} held {feature.type} in training, but not here ({error}). "
+            "Write CSV, which keeps its cells as they are."
+        ) from error
+
+
 def transform_file(
     model: Any,
     source: Source | StrPath,
@@ -135,25 +148,35 @@ def transform_file(
         progress: Called after each batch with the rows done and, if known, their total.
     """
     run = Run(model, source, n_jobs)
-    binner = binner_of(fitted_model(run.model, BinsModel), encode or run.encode or "ordinal")
-    header = run.files[0].header
-    binned = [header.names[index] for index in binner.locate(header)]
+    fitted, header = fitted_model(run.model, BinsModel), run.files[0].header
+    binner = binner_of(fitted, encode or run.encode or "ordinal")
+    # Parquet has types, so the CSV columns that were no text in training get theirs.
+    gains_types = header.from_csv and not is_csv(location_of(destination).path)
+    passed = (
+        f for f in fitted.features if f.kind is Kind.PASSED and header.find(f.name) is not None
+    )
+    typed = [f for f in passed if gains_types and f.type not in (pa.null(), pa.string())]
+
+    def locate(table: Table) -> list[int]:
+        return [*binner.locate(table), *(table.index(f.name, "to keep") for f in typed)]
+
+    read = [header.names[index] for index in locate(header)]
+    binned = read[: len(binner.features)]
     # A column that only later files have is listed too, so that it is refused and not dropped.
     later = (name for file in run.files for name in file.header.names if header.find(name) is None)
     names = [*header.names, *dict.fromkeys(later)]
-    keep = [name for name in names if name not in binned]
-    places = {name: place for place, name in enumerate([*binned, *keep])}
+    keep = [name for name in names if name not in read]
+    places = {name: place for place, name in enumerate([*read, *keep])}
     order = [places[name] for name in names]
 
     def work(columns: list[Column], kept: list[pa.ChunkedArray], _: int) -> Written:
-        arrays = [*(binner.to_arrow(*item) for item in enumerate(columns)), *kept]
+        bins = itertools.starmap(binner.to_arrow, enumerate(columns[: len(binned)]))
+        arrays = [*bins, *map(_as_trained, columns[len(binned) :], typed), *kept]
         return [arrays[index] for index in order], {}
 
-    fields = [
-        *(pa.field(name, binner.arrow_type) for name in binned),
-        *kept_fields(run.files, keep),
-    ]
-    job = Pass(binner.features, binner.locate, keep, binner.batch_rows, work)
+    types = [binner.arrow_type] * len(binned) + [feature.type for feature in typed]
+    fields = [*map(pa.field, read, types), *kept_fields(run.files, keep)]
+    job = Pass([*binner.features, *typed], locate, keep, binner.batch_rows, work)
     schema = pa.schema(fields[index] for index in order)
     if described := run.files[0].pandas_metadata:
         # An index must stay known as one, or it would become a feature of the next fit.

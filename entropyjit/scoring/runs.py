@@ -20,11 +20,11 @@ class Run:
 
     def __init__(self, model: Any, source: Source | StrPath, n_jobs: int | None) -> None:
         self._n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs
+        is_saved = isinstance(model, str | os.PathLike)
+        saved = read_model(model) if is_saved else None
         self._source = as_source(source)
         self.files = open_files(self._source, self._n_jobs)
-        is_saved = isinstance(model, str | os.PathLike)
         self.inputs = [file.path for file in self.files] + [model] * is_saved
-        saved = read_model(model) if is_saved else None
         self.model = saved.model if saved else model
         self.encode = saved.parameters.get("encode") if saved else getattr(model, "encode", None)
         self.n_rows = 0  # done so far

@@ -6,16 +6,18 @@ from entropyjit.data.feature import is_text
 from entropyjit.errors import printable
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, digits: int) -> str:
     if value is None:
         return "-"
-    return f"{value:.4f}" if isinstance(value, float) else printable(str(value))
+    return f"{value:.{digits}f}" if isinstance(value, float) else printable(str(value))
 
 
 def show_table(table: pa.Table) -> str:
     columns: list[list[str]] = []
     for field, values in zip(table.schema, table.columns, strict=True):
-        cells = [_cell(value) for value in [field.name, *values.to_pylist()]]
+        items = values.to_pylist()
+        digits = 0 if field.name == "rows" and all(item % 1 == 0 for item in items) else 4
+        cells = [_cell(value, digits) for value in [field.name, *items]]
         # A long last cell, such as a rule, is not worth padding the others for.
         width = (
             0
