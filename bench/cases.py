@@ -84,10 +84,8 @@ class Case:
     @functools.lru_cache(1)  # noqa: B019
     def split(self, folder):
         """The test rows stay in memory."""
-        (X, labels), (test, test_labels) = (
-            self._rows(self.rows, 2),
-            self._rows(min(self.rows, _TEST_ROWS), 1),
-        )
+        ((X, labels)) = self._rows(self.rows, 2)
+        ((test, test_labels)) = self._rows(min(self.rows, _TEST_ROWS), 1)
         weights = np.random.default_rng(3).uniform(0.5, 1.5, self.rows) if self.weights else None
         train = self._in_interface(X, labels, Path(folder, "table"))
         test = as_arrow(test) if self.interface in FILES else _INTERFACES[self.interface](test)

@@ -105,10 +105,8 @@ def draw_chart(report, path):
     for place, (title, results) in enumerate(shown, 1):
         tools = [r for r in results if "," not in r["tool"]]
         tools = sorted(tools, key=lambda result: result["seconds"])[:4]
-        ax, seconds = (
-            figure.add_subplot(-(-len(shown) // 2), 2, place),
-            [r["seconds"] for r in tools],
-        )
+        ax = figure.add_subplot(-(-len(shown) // 2), 2, place)
+        seconds = [r["seconds"] for r in tools]
         colours = ["#0072b2" if result["tool"] == OURS else "#b8c0c8" for result in tools]
         bars = ax.barh([result["tool"] for result in tools], seconds, color=colours, height=0.7)
         ax.bar_label(bars, list(map(show_seconds, seconds)), padding=4)

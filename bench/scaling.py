@@ -43,10 +43,8 @@ def _bytes_moved():
 def _measured(tool, fit):
     start, before = time.perf_counter(), _bytes_moved()
     fit()
-    result, (read, written) = (
-        summarise(tool, [time.perf_counter() - start]),
-        (_bytes_moved() - before) / 1e9,
-    )
+    result = summarise(tool, [time.perf_counter() - start])
+    ((read, written)) = (_bytes_moved() - before) / 1e9
     return replace(
         result, peak_bytes=peak_bytes(), note=f"reads {read:.1f} GB, writes {written:.1f} GB"
     )

@@ -68,10 +68,8 @@ def onnx_session(model, threads):
 
 
 def onnx_scorer(model, X, proba, threads):
-    session, rows = (
-        onnx_session(model, threads),
-        _prepared(X, lambda X: np.ascontiguousarray(X, np.float32)),
-    )
+    session = onnx_session(model, threads)
+    rows = _prepared(X, lambda X: np.ascontiguousarray(X, np.float32))
     return "ONNX Runtime", lambda: session.run(
         ["probabilities" if proba else "label"], {"X": rows()}
     )[0]

@@ -51,10 +51,8 @@ class Scoring:
         names, calls = zip(*(scorer(self.model, X, proba, threads) for X in tables), strict=True)
         result, output = timed(names[0], *calls)
         predicted = output if output.ndim == 1 else self.model.classes_.take(output.argmax(axis=1))
-        result.accuracy, result.leaves = (
-            float(np.mean(predicted == labels)),
-            self.model.get_n_leaves(),
-        )
+        result.accuracy = float(np.mean(predicted == labels))
+        result.leaves = self.model.get_n_leaves()
         return result
 
     def _measure_booster(self, peer, tables, proba, threads):

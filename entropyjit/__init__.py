@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from entropyjit.learn.measures import rank_features as rank_features
     from entropyjit.scoring.evaluation import evaluate_file as evaluate_file
     from entropyjit.scoring.explaining import explain as explain
-    from entropyjit.scoring.files import predict_file as predict_file
-    from entropyjit.scoring.files import transform_file as transform_file
+    from entropyjit.scoring.predict_file import predict_file as predict_file
+    from entropyjit.scoring.transform_file import transform_file as transform_file
     from entropyjit.views.bins import bin_table as bin_table
     from entropyjit.views.graphviz import export_graphviz as export_graphviz
     from entropyjit.views.page.export import export_html as export_html
@@ -57,10 +57,10 @@ _MODULES = {
     "partition": "learn.measures",
     "plot_bins": "views.plots.bins",
     "plot_tree": "views.plots.tree",
-    "predict_file": "scoring.files",
+    "predict_file": "scoring.predict_file",
     "rank_features": "learn.measures",
     "source": "data.sources",
-    "transform_file": "scoring.files",
+    "transform_file": "scoring.transform_file",
 }
 __all__ = list(_MODULES)
 

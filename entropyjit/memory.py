@@ -26,10 +26,8 @@ def _room() -> float:
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text()))
-    room, (address_space, _) = (
-        min(limits) - (resident - shared),
-        resource.getrlimit(resource.RLIMIT_AS),
-    )
+    room = min(limits) - (resident - shared)
+    ((address_space, _)) = resource.getrlimit(resource.RLIMIT_AS)
     return room if address_space == resource.RLIM_INFINITY else min(room, address_space - mapped)
 
 

@@ -61,10 +61,8 @@ def test_agreement_with_a_naive_twin(seed, n_rows, n_classes, method, least, max
     y = (x * random.uniform(0, 4) + random.normal(size=n_rows) + 99).astype(int) % n_classes
     weights = [np.ones(n_rows), random.uniform(1, 3, n_rows)][random.integers(2)]
     known = random.random(n_rows) > random.choice([0, 0.2])
-    waiting, expected = (
-        [naive_cuts(x[known], y[known], weights[known], method == "rmep", least)],
-        [],
-    )
+    waiting = [naive_cuts(x[known], y[known], weights[known], method == "rmep", least)]
+    expected = []
     while any(waiting) and len(expected) + 1 != max_bins:
         best = max(filter(None, waiting), key=lambda cut: (cut[0], -cut[1]))
         waiting = [*(cut for cut in waiting if cut is not best), *best[2]]

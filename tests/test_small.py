@@ -56,10 +56,8 @@ def test_a_matrix_is_binned_as_by_search(method, n_classes, n_rows):
 @pytest.mark.parametrize(("last", "n_rows"), [("NA,NA", 1), (" ?  , 2", 1), (",", 0)])
 @pytest.mark.filterwarnings("ignore:Skipped 1 row")
 def test_a_late_cell_that_is_no_plain_decimal_loses_no_row(tmp_path, last, n_rows):
-    model, n_plain = (
-        exact_tree().fit({"x": [0.5, 1.5, 1.5], "y": [0.5, 0.5, 1.5]}, [0, 1, 2]),
-        1_200_000,
-    )
+    model = exact_tree().fit({"x": [0.5, 1.5, 1.5], "y": [0.5, 0.5, 1.5]}, [0, 1, 2])
+    n_plain = 1_200_000
     (tmp_path / "t.csv").write_text(
         "x,y\n" + "0.25,0.5\n1.75,0.5\n1.75,2.5\n" * (n_plain // 3) + last + "\n"
     )

@@ -216,10 +216,8 @@ def test_limits_are_read_as_people_write_them():
 
 def test_totals_are_exact():
     random = np.random.default_rng(0)
-    weights, codes = (
-        random.random(500) * 10.0 ** random.integers(-30, 12, 500),
-        random.integers(3, size=500),
-    )
+    weights = random.random(500) * 10.0 ** random.integers(-30, 12, 500)
+    codes = random.integers(3, size=500)
     assert list(exact_totals(codes, weights, 4)) == [
         sum(map(Fraction, weights[codes == c])) for c in range(4)
     ]

@@ -90,10 +90,8 @@ def show(
     saved = read_model(model)
 
     def sql() -> str:
-        source, database = (
-            [*filter(None, [schema]), table or "data"],
-            (dialect or Dialect.DUCKDB).value,
-        )
+        source = [*filter(None, [schema]), table or "data"]
+        database = (dialect or Dialect.DUCKDB).value
         encode = saved.parameters.get("encode")
         return (
             ej.export_sql(

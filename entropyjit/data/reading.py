@@ -45,10 +45,8 @@ class OpenFile:
         names = rows.column_names
 
         def fetch(index: int) -> pa.ChunkedArray | TextColumn:
-            column, is_typed = (
-                rows.column(index),
-                not self._reader.holds_text and names[index] not in self._keys,
-            )
+            column = rows.column(index)
+            is_typed = not self._reader.holds_text and names[index] not in self._keys
             if is_typed or column.type == pa.float64():
                 return column
             return TextColumn(names[index], column, self._options, locate)

@@ -147,10 +147,8 @@ def make_children(
                 null_child = child
             else:
                 member = growth.members[first_member + n_members]
-                member.node, member.value = (
-                    first_child + child,
-                    _value_at(column, start, names, shift),
-                )
+                member.node = first_child + child
+                member.value = _value_at(column, start, names, shift)
                 n_members += 1
         if coded:
             for position in range(start, stop):

@@ -28,11 +28,9 @@ class Condition:
             codes = tuple(sorted(set(self.codes).intersection(later.codes)))
         lows = [bound for bound in (self.above, later.above) if bound is not None]
         highs = [bound for bound in (self.at_most, later.at_most) if bound is not None]
-        share, low, high = (
-            self.null_share * later.null_share,
-            max(lows, default=None),
-            min(highs, default=None),
-        )
+        share = self.null_share * later.null_share
+        low = max(lows, default=None)
+        high = min(highs, default=None)
         return Condition(self.feature, share, later.nulls_seen, codes, low, high)
 
     def passing_codes(self) -> range | tuple[int, ...] | None:
@@ -53,11 +51,9 @@ def conditions_of(model: TreeModel, node: int) -> list[Condition]:
     """One for each child."""
     tree = model.tree
     feature, null_child = model.features[tree.feature[node]], int(tree.null_child[node])
-    first, count, seen = (
-        int(tree.first_child[node]),
-        int(tree.n_children[node]),
-        bool(tree.nulls_seen[node]),
-    )
+    first = int(tree.first_child[node])
+    count = int(tree.n_children[node])
+    seen = bool(tree.nulls_seen[node])
     shares = [float(child == null_child) for child in range(count)]
     if null_child == EVERY_CHILD:
         shares = (tree.weight[first : first + count] / tree.weight[node]).tolist()

@@ -117,10 +117,8 @@ class _Opener:
         return Input(portions, portions, budget, table.n_rows)
 
     def files(self, files: FileTable) -> Input:
-        budget, needed = (
-            self._budget(files.header),
-            [v for v in (self._y, self._weights) if isinstance(v, str)],
-        )
+        budget = self._budget(files.header)
+        needed = [v for v in (self._y, self._weights) if isinstance(v, str)]
         if files.source.scheduler is None:
             full, light = (
                 self._streamed(partial(files.batches, budget.batch_rows, floats))

@@ -18,6 +18,14 @@ class Priced:
     training: Outcome | None = None
     held_out: Outcome | None = None
 
+    @property
+    def class_weights(self) -> Floats:
+        return self.sums[0] + self.sums[1]
+
+
+def none_held_out(class_weights: Floats) -> Floats:
+    return np.pad(class_weights[np.newaxis], ((0, 2), (0, 0)))
+
 
 def _as_leaf(sums: Floats, usual_label: int, n_prices: int) -> Floats:
     """Its leaves, training errors, held-out errors and their variance, at each price."""

@@ -38,6 +38,11 @@ class Survey:
     factors: Floats | None  # by class, for the given weights; None if every row counts 1
     part_rows: list[int]
 
+    @property
+    def usual_label(self) -> int:
+        """What a single leaf would predict."""
+        return int(self.class_weights.argmax())
+
 
 @dataclass(frozen=True)
 class _Seen:
@@ -81,10 +86,9 @@ def _look(reading: Reading, text: frozenset[str], portion: Portion) -> tuple[int
     classes, codes = labels.classes_and_codes(table, portion.y)
     weights = labels.row_weights(codes, given)
     kept = weights > 0
+    mask = None if kept.all() else kept
     columns = [
-        _sighting(
-            table.fetch(index), reader.read(index, None if kept.all() else kept), table.n_rows
-        )
+        _sighting(table.fetch(index), reader.read(index, mask), table.n_rows)
         for index in reader.features
     ]
     n_unlabelled = int(np.count_nonzero(codes == MISSING_CODE))
@@ -92,14 +96,17 @@ def _look(reading: Reading, text: frozenset[str], portion: Portion) -> tuple[int
     columns.append(
         Sighting(label_feature(target or "y", classes), len(codes) - n_unlabelled, from_text)
     )
-    totals = (
-        exact_totals(codes[kept], own, len(classes))
-        for own in (None, None if given is None else weights[kept])
-    )
-    by_class = (Counter(dict(zip(classes.to_pylist(), own, strict=True))) for own in totals)
-    header = (target, table.named, table.from_csv)
+
+    def by_class(own: Floats | None) -> Counter[Any]:
+        totals = exact_totals(codes[kept], own, len(classes))
+        return Counter(dict(zip(classes.to_pylist(), totals, strict=True)))
+
     return table.n_rows, _Seen(
-        [[column] for column in columns], next(by_class), next(by_class), n_unlabelled, header
+        columns=[[column] for column in columns],
+        class_rows=by_class(None),
+        class_weights=by_class(None if given is None else weights[kept]),
+        n_unlabelled=n_unlabelled,
+        header=(target, table.named, table.from_csv),
     )
 
 

@@ -25,17 +25,13 @@ _FIRST_HOPS_SHARE = 0.85
 def lay_out_paths(tree: Tree, columns: Ints, thresholds: Floats, n_categories: Ints) -> Paths:
     """The last three are per node; `n_categories` is -1 where the tested column holds numbers."""
     nodes = np.empty(tree.node_count, FORK)
-    nodes["feature"], nodes["threshold"], nodes["categorical"] = (
-        columns,
-        thresholds,
-        n_categories >= 0,
-    )
+    nodes["feature"] = columns
+    nodes["threshold"] = thresholds
+    nodes["categorical"] = n_categories >= 0
     nodes["first_child"], nodes["n_children"] = tree.first_child, tree.n_children
     nodes["null_child"], nodes["share"] = tree.null_child, tree.weight / tree.weight[tree.parent]
-    nodes["first_category"], nodes["last_category"] = (
-        tree.category_start[:-1],
-        tree.category_start[1:],
-    )
+    nodes["first_category"] = tree.category_start[:-1]
+    nodes["last_category"] = tree.category_start[1:]
     return Paths(nodes, tree.category_code, tree.category_child, tree.probabilities)
 
 

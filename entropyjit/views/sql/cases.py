@@ -50,11 +50,9 @@ class Cases:
 
     def _exits_of(self, node: int, onward: int) -> _Exits:
         tree, conditions = self._model.tree, conditions_of(self._model, node)
-        feature, first, null_child = (
-            conditions[0].feature,
-            int(tree.first_child[node]),
-            int(tree.null_child[node]),
-        )
+        feature = conditions[0].feature
+        first = int(tree.first_child[node])
+        null_child = int(tree.null_child[node])
 
         def passes(child: int) -> str:
             return self._predicates.passes(conditions[child - first], child - first == null_child)

@@ -85,8 +85,6 @@ class Predicates:
         return self._unless_missing(feature, clauses, NO_POSITION)
 
     def plain_number(self, feature: Feature) -> str:
-        column, nan = (
-            f"CAST({self._column(feature)} AS DOUBLE PRECISION)",
-            self._dialect.nan(feature),
-        )
+        column = f"CAST({self._column(feature)} AS DOUBLE PRECISION)"
+        nan = self._dialect.nan(feature)
         return f"nullif({column}, {nan})" if nan else column

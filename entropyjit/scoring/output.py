@@ -1,0 +1,46 @@
+"""Write the results of a pass over files to one file."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from entropyjit.data.writing import table_writer
+from entropyjit.files import refuse_overwriting
+from entropyjit.locations import StrPath
+from entropyjit.scoring.runs import Run
+
+# A batch of output, and the count of each column's values that the model has never seen.
+Written = tuple[list[Any], Mapping[str, int]]
+
+
+@dataclass(frozen=True)
+class ScoringReport:
+    """What `predict_file` or `transform_file` did.
+
+    Attributes:
+        n_rows: The rows written.
+        new_values: Per column, the rows whose category the model has never seen, if any.
+    """
+
+    n_rows: int
+    new_values: dict[str, int]
+
+
+def write_results(
+    run: Run,
+    results: Generator[Written],
+    destination: StrPath,
+    schema: pa.Schema,
+    coded: Sequence[str],
+) -> ScoringReport:
+    refuse_overwriting(destination, run.inputs)
+    new_values = Counter[str]()
+    with table_writer(destination, schema, coded) as write, contextlib.closing(results):
+        for columns, new in results:
+            write(pa.table(columns, names=schema.names))
+            new_values.update(new)
+    return ScoringReport(run.n_rows, dict(new_values))
