@@ -1,5 +1,6 @@
 """A table larger than the memory limit. Each fit has a process of its own, whose peak is whole."""
 
+import os
 import tempfile
 import time
 from dataclasses import replace
@@ -102,20 +103,28 @@ def _fit_xgboost(path):
     return replace(result, accuracy=accuracy, leaves=booster.leaves())
 
 
+def _thrice(measure):
+    results = [measure() for _ in range(3)]
+    spread = summarise(results[0].tool, [result.seconds for result in results])
+    return replace(
+        results[0], seconds=spread.seconds, fastest=spread.fastest, slowest=spread.slowest
+    )
+
+
 def larger_than_memory(options):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.parquet")
         _write(path, options.rows)
+        os.sync()  # or the first fit would share the disk with this file
 
         def both(model):
             return [
                 partial(in_new_process, _fit_ours, model, limit, path) for limit in (_LIMIT, None)
             ]
 
-        yield (
-            "Depth 10",
-            [*both(gain_tree(max_depth=DEPTH)), partial(in_new_process, _fit_xgboost, path)],
-        )
+        limited, whole = both(gain_tree(max_depth=DEPTH))
+        peer = partial(in_new_process, _fit_xgboost, path)
+        yield "Depth 10", [partial(_thrice, measure) for measure in (limited, whole, peer)]
         default = ej.EntropyTreeClassifier()
         yield (
             "Default tree",

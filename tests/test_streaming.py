@@ -183,7 +183,7 @@ def test_csv_cells_are_typed_by_all_files_together():
 
 
 @pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="reads Linux's /proc")
-def test_the_temporary_file_has_no_name_and_is_closed_after_an_error(monkeypatch):
+def test_the_temporary_files_have_no_name_and_are_closed_after_an_error(monkeypatch):
     Path("temporary").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(Path("temporary").resolve()))
 
@@ -192,7 +192,7 @@ def test_the_temporary_file_has_no_name_and_is_closed_after_an_error(monkeypatch
         return [link for link in links if link.startswith(tempfile.tempdir)]
 
     def interrupt(*_):
-        assert (len(open_files()), os.listdir("temporary")) == (1, [])
+        assert open_files() != os.listdir("temporary") == []
         raise KeyboardInterrupt
 
     monkeypatch.setattr("entropyjit.scaling.tree._assembled", interrupt)

@@ -96,7 +96,8 @@ class _Opener:
         self, y: Any, weights: Any, n_bytes: int, n_jobs: int | None, stack: contextlib.ExitStack
     ) -> None:
         self._y, self._weights, self._n_bytes, self._n_jobs = y, weights, n_bytes, n_jobs
-        self._stack, self._scratch = stack, Scratch(stack)
+        self._stack, self._scratch = stack, Scratch(stack.enter_context(contextlib.ExitStack()))
+        # Entered later, so that the threads end before their files are closed.
         self._workers = stack.enter_context(Workers(n_jobs))
 
     def _budget(self, header: Table) -> Budget:

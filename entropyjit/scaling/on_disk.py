@@ -1,12 +1,13 @@
-"""Parts on one machine: read as a stream, and put away in a temporary file."""
+"""Parts on one machine: read as a stream, and put away in temporary files."""
 
 import contextlib
 import itertools
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,37 +17,50 @@ from entropyjit.workers import Workers
 _ALIGNMENT = 64
 
 
-class Scratch:
-    """The file has no name, so it is private, and it goes even if the process is killed."""
+class _File:
+    """It has no name, so it is private, and it goes even if the process is killed."""
 
     def __init__(self, stack: contextlib.ExitStack) -> None:
-        self._stack, self._lock = stack, threading.Lock()
-        self._file: Any = None
-        self._end = 0
+        self._file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._lock = threading.Lock()
 
-    def put(self, packed: Packed) -> tuple[int, int]:
+    def append(self, packed: Packed) -> int:
         with self._lock:
-            try:
-                self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-                self._file.seek(self._end)
-                self._file.write(packed)
-                self._file.flush()
-            except OSError as error:
-                cause = f"{error.strerror}; make room for a copy of the table, or set TMPDIR"
-                raise OSError(error.errno, cause, tempfile.gettempdir()) from error
-            self._end += len(packed)
-            return self._end - len(packed), len(packed)
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(packed.data)
+            self._file.flush()
+        return offset
 
-    def get(self, places: list[tuple[int, int]]) -> list[Packed]:
-        starts = [0, *itertools.accumulate(size + -size % _ALIGNMENT for _, size in places)]
-        memory = np.empty(starts[-1], np.uint8)
-        pieces = [
-            memory[start : start + size] for start, (_, size) in zip(starts, places, strict=False)
-        ]
+    def read(self, offset: int, piece: Packed) -> None:
         with self._lock:
-            for (offset, _), piece in zip(places, pieces, strict=True):
-                self._file.seek(offset)
-                self._file.readinto(piece)
+            self._file.seek(offset)
+            self._file.readinto(piece.data)
+
+
+Place: TypeAlias = tuple[_File, int, int]  # with an offset and a size
+
+
+class Scratch:
+    """A file for each thread, because the system lets only one at a time write to a file."""
+
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack, self._own = stack, threading.local()
+
+    def put(self, packed: Packed) -> Place:
+        try:
+            if not hasattr(self._own, "file"):
+                self._own.file = _File(self._stack)
+            return self._own.file, self._own.file.append(packed), len(packed)
+        except OSError as error:
+            cause = f"{error.strerror}; make room for a copy of the table, or set TMPDIR"
+            raise OSError(error.errno, cause, tempfile.gettempdir()) from error
+
+    def get(self, places: list[Place]) -> list[Packed]:
+        starts = [0, *itertools.accumulate(size + -size % _ALIGNMENT for *_, size in places)]
+        memory, pieces = np.empty(starts[-1], np.uint8), []
+        for start, (file, offset, size) in zip(starts, places, strict=False):
+            pieces.append(memory[start : start + size])
+            file.read(offset, pieces[-1])
         return pieces
 
 
