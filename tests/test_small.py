@@ -5,6 +5,8 @@ import datetime as dt
 import numpy as np
 import polars as pl
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
@@ -68,6 +70,25 @@ def test_a_late_cell_that_is_no_plain_decimal_loses_no_row(tmp_path, last, n_row
         == ej.C45Classifier().fit(tmp_path / "t.csv", predicted).tree_.weight[0]
     )
     np.testing.assert_array_equal(predicted[:n_plain], np.arange(n_plain) % 3)
+
+
+@pytest.mark.parametrize("row", ['1.5,"a\nb",c', '1.5,c,"a\nb"', "1.5,a,b\r", ",a,"])
+def test_chunks_may_end_anywhere(tmp_path, monkeypatch, row):
+    path, model = tmp_path / "t.csv", exact_tree().fit({"x": [0.5, 1.5]}, [0, 1])
+    path.write_bytes(
+        "\n".join(["x,y,z", *["0.5,a,b"] * 5, row, "0.5,a,b", row, "1.5,a,b"]).encode()
+    )
+    expected = pyarrow.csv.read_csv(path)
+    for size in range(16, 90):
+        monkeypatch.setattr("entropyjit.data.csv_reader._CHUNK_BYTES", size)
+        monkeypatch.setattr("entropyjit.data.csv_reader._BLOCKS_PER_CHUNK", 1)
+        assert list(model.predict(path)) == list(model.predict(expected))
+        ej.predict_file(model, path, tmp_path / "out.parquet", keep=["y", "z"])
+        assert (
+            pq.read_table(tmp_path / "out.parquet")
+            .select(["y", "z"])
+            .equals(expected.select(["y", "z"]))
+        )
 
 
 def test_decimals_in_one_file_may_be_text_beside_another(tmp_path):

@@ -47,11 +47,21 @@ def _explain(error: Exception) -> str:
     return error.format_message() if hasattr(error, "format_message") else str(error)
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas where it can, for a tenth of a second, though no command uses it."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> None:
     # Imports make many objects and no garbage, and a collector that keeps walking them, to the very
     # end of the process, takes a third of a short command's time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):
+        sys.meta_path.insert(0, _WithoutPandas())
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         sys.exit(app(prog_name="entropyjit", standalone_mode=False))

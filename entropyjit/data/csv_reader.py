@@ -1,5 +1,6 @@
 """Read one CSV file, whole or in batches."""
 
+import codecs
 import collections
 import contextlib
 import csv
@@ -9,6 +10,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +23,7 @@ from entropyjit.errors import InputError
 from entropyjit.locations import Location
 
 _BLOCK_BYTES = 4 << 20
+_CHUNK_BYTES, _BLOCKS_PER_CHUNK = 8 << 20, 16
 _SAMPLED_LINES, _PEEKED_LINES = 100, 4
 _DECIMALS = re.compile(r"(?:[-+\d.eE ]|NA)*")
 _OFFSET_BYTES = _TYPED_BYTES = 4
@@ -100,7 +103,7 @@ class CsvReader:
                 f"Cannot read {str(self._path)!r} as CSV ({error}). {remedy}"
             ) from error
 
-    def _arrow_options(self, floats: list[str]) -> dict[str, object]:
+    def _arrow_options(self, floats: list[str]) -> dict[str, Any]:
         types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(floats, pa.float64())
         nulls = [*NULL_SPELLINGS, "", *self.options.null_markers]
         return {
@@ -121,8 +124,7 @@ class CsvReader:
 
     def _check_last_quote(self, rows: pa.Table | None) -> None:
         """Arrow takes all that follows an unclosed quote for one last cell."""
-        cell = rows.columns[-1][-1].as_py() if rows else None
-        if not isinstance(cell, str) or not {"\n", "\r"} & set(cell):
+        if not (cell := _spans_lines(rows)):
             return
         with io.TextIOWrapper(self._stream(), self._options.encoding) as text:
             (last_line,) = collections.deque((line for line in text if line.strip()), maxlen=1)
@@ -168,12 +170,40 @@ class CsvReader:
                     return self._read(floats).select(wanted.names)
             return self._read([]).select(wanted.names)
 
-    def _batches(self, floats: list[str]) -> Iterator[pa.Table]:
-        if not self._first_lines:
-            return
+    def _chunks(self) -> Iterator[pa.Buffer]:
+        """Of whole lines."""
+        with self._stream() as stream:
+            rest = b""
+            while more := stream.read(_CHUNK_BYTES):
+                data = rest + more
+                end = data.rfind(b"\n") + 1
+                if rest and not end:
+                    raise pa.ArrowInvalid("its lines end otherwise")
+                yield pa.py_buffer(data)[:end]
+                rest = data[end:]
+            yield pa.py_buffer(rest)
+
+    def _plain_batches(self, wanted: Wanted) -> Iterator[pa.Table]:
+        """On all threads, unlike Arrow's own stream. Gives up at anything that is not plain."""
+        if codecs.lookup(self._options.encoding).name != "utf-8":
+            raise pa.ArrowInvalid("its lines cannot be told from its bytes")
+        options = self._arrow_options(self._decimal_columns(wanted))
+        options["read_options"].block_size = _CHUNK_BYTES // _BLOCKS_PER_CHUNK
+        options["convert_options"].include_columns = sorted(
+            {*wanted.names, self.names[-1]}, key=self.schema.get_field_index
+        )
+        for chunk in filter(len, self._chunks()):
+            rows = arrow_csv.read_csv(chunk, **options)
+            options["read_options"].skip_rows = 0
+            # A line end inside quotes may have cut a row, and a row that looks blank may not be.
+            if _spans_lines(rows) or len(_without_blank_rows(rows)) < len(rows):
+                raise pa.ArrowInvalid("it needs every cell's text")
+            yield rows
+
+    def _text_batches(self) -> Iterator[pa.Table]:
         last_rows, n_blank = None, 0
         with self._stream() as stream:
-            for batch in arrow_csv.open_csv(stream, **self._arrow_options(floats)):
+            for batch in arrow_csv.open_csv(stream, **self._arrow_options([])):
                 rows = pa.Table.from_batches([batch])
                 last_rows, filled = rows or last_rows, _without_blank_rows(rows)
                 n_blank += len(batch) - len(filled)
@@ -186,18 +216,25 @@ class CsvReader:
             warnings.warn(message, stacklevel=2)
 
     def batches(self, wanted: Wanted, size: int) -> Iterator[pa.Table]:
+        if not self._first_lines:
+            return
         n_given = 0
         with self._explained():
-            if floats := self._decimal_columns(wanted):
-                with contextlib.suppress(pa.ArrowInvalid):
-                    for rows in self._batches(floats):
-                        yield rows.select(wanted.names)
-                        n_given += len(rows)
-                    return
-            for rows in self._batches([]):
+            with contextlib.suppress(pa.ArrowInvalid):
+                for rows in self._plain_batches(wanted):
+                    yield rows.select(wanted.names)
+                    n_given += len(rows)
+                return
+            for rows in self._text_batches():
                 if n_given < len(rows):
                     yield rows[n_given:].select(wanted.names)
                 n_given = max(n_given - len(rows), 0)
+
+
+def _spans_lines(rows: pa.Table | None) -> str:
+    """The last cell, if it does."""
+    cell = rows.columns[-1][-1].as_py() if rows else None
+    return cell if isinstance(cell, str) and {"\n", "\r"} & set(cell) else ""
 
 
 def _without_blank_rows(rows: pa.Table) -> pa.Table:

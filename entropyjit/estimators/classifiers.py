@@ -1,6 +1,5 @@
 """The classifiers."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,7 +39,7 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
         if is_dask(X):
             return lazy_scores(self._fitted(), output, X)
         predictor = predictor_of(self._fitted())
-        return score_input(predictor, X, partial(OUTPUTS[output], predictor), self.n_jobs)
+        return score_input(predictor, X, OUTPUTS[output], self.n_jobs)
 
     def predict(self, X: Any) -> Any:
         """Each row's most probable class, as an array, or for a Dask frame a lazy series."""

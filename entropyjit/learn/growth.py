@@ -33,7 +33,7 @@ from entropyjit.kernels.state import (
     Tallies,
 )
 from entropyjit.learn.columns import Shape
-from entropyjit.learn.draft import Draft, graft, new_leaves, tallies_of, weighed
+from entropyjit.learn.draft import Draft, new_leaves, tallies_of, weighed
 from entropyjit.memory import require_memory
 from entropyjit.workers import Task, Workers
 
@@ -171,7 +171,8 @@ class Grower:
         growth = _new_growth(pending, roots, tallies_of(roots, job.growth.tallies))
         return self._workers.start(partial(self._grow_alone, store, growth)), pending["node"]
 
-    def grow(self, store: Store, labels: Labels) -> Draft:
+    def grow(self, store: Store, labels: Labels) -> tuple[Draft, list[tuple[Draft, Ints]]]:
+        """A trunk and its branches, to be grafted once the store's memory is free."""
         n_rows, workers = self._shape.n_rows, self._workers
         root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
         start = weighed(new_leaves(1), labels.class_weights[np.newaxis], np.empty(0, MEMBER))
@@ -182,7 +183,7 @@ class Grower:
         )
         most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
         if n_rows <= most_rows:
-            return self._grow_alone(store, growth)
+            return self._grow_alone(store, growth), []
 
         job, tasks, roots = self._job(store, growth), [], []
         backlog: list[Task[Draft]] = []
@@ -197,7 +198,5 @@ class Grower:
             backlog = [waiting for waiting in [*backlog, task] if not waiting.done]
             if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
                 task.take_back()
-        return graft(
-            _draft_of(job.growth, self._shape.n_classes),
-            list(zip(workers.finish(tasks), roots, strict=True)),
-        )
+        branches = list(zip(workers.finish(tasks), roots, strict=True))
+        return _draft_of(job.growth, self._shape.n_classes), branches

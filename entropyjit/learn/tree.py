@@ -11,7 +11,7 @@ from entropyjit.kernels.state import NO_CHILD, Rules
 from entropyjit.learn import pruning, tuning
 from entropyjit.learn.binning import as_categories
 from entropyjit.learn.columns import prepare
-from entropyjit.learn.draft import Draft, compact, to_paths, to_tree
+from entropyjit.learn.draft import Draft, compact, graft, to_paths, to_tree
 from entropyjit.learn.growth import Grower
 from entropyjit.learn.raising import prune_and_raise
 from entropyjit.learn.thresholds import Placing, name_tests
@@ -46,8 +46,10 @@ class _Grown:
 def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
     prepared = prepare(data, workers)
     grower = Grower(prepared.columns, settings.rules, prepared.shape, workers)
-    draft, code_values = grower.grow(prepared.store, data.labels), prepared.code_values
+    (trunk, branches), code_values = grower.grow(prepared.store, data.labels), prepared.code_values
     del prepared, grower  # Pruning takes their memory.
+    draft = graft(trunk, branches) if branches else trunk
+    del trunk, branches
     prunes_now = not settings.raise_subtrees and settings.tuning_seed is None
     pruning.simplify(draft, settings.collapse, settings.pessimism if prunes_now else None)
     return _Grown(data, compact(draft), code_values)

@@ -15,7 +15,7 @@ from entropyjit.kernels.predict import BLOCK_ROWS, FLOAT_BYTES, Rows
 
 # Reading ahead pays only while a row's path reads much of what is fetched.
 _MOST_BYTES_AHEAD = 512
-_LEAST_ROWS_AHEAD = 200
+_LEAST_ROWS_AHEAD = 50
 _CACHE_LINE = 64
 _LINES = np.arange(0, BLOCK_ROWS * _MOST_BYTES_AHEAD, _CACHE_LINE)
 _NO_LINES = _LINES[:0]

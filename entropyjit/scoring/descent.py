@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 
 _BATCH_CELLS = 1 << 21
 _BATCH_ROWS = (1 << 12, 1 << 17)
+# In its usual mode, `take` would fill a copy of its `out` first.
+UNCHECKED: Final = "clip"
 _NO_ROWS = np.empty(0, np.int64)
 _NO_PARTS = np.empty(0, predict.PART)
 
@@ -84,8 +86,11 @@ class Descent:
             predict.follow_all_paths(self._paths, rows, blending, nodes)
         return Scores(nodes, unsettled, blends, blending.parts)
 
-    def labels(self, scores: Scores) -> Ints:
-        labels = self._tree.label.take(scores.nodes)
+    def nodes(self, scores: Scores, out: Ints | None = None) -> Ints:
+        return scores.nodes if out is None else np.positive(scores.nodes, out=out)
+
+    def labels(self, scores: Scores, out: Ints | None = None) -> Ints:
+        labels = self._tree.label.take(scores.nodes, 0, out, UNCHECKED)
         labels[scores.blended_rows] = scores.blends.argmax(axis=1)
         return labels
 
@@ -95,8 +100,8 @@ class Descent:
         given[rows] = scores.blends[np.arange(len(rows)), labels[rows]]
         return given
 
-    def probabilities(self, scores: Scores) -> Floats:
-        probabilities = self._tree.probabilities.take(scores.nodes, axis=0)
+    def probabilities(self, scores: Scores, out: Floats | None = None) -> Floats:
+        probabilities = self._tree.probabilities.take(scores.nodes, 0, out, UNCHECKED)
         if len(scores.blends):
             probabilities[scores.blended_rows] = scores.blends
         return probabilities

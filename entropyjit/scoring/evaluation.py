@@ -17,7 +17,7 @@ from entropyjit.kernels.arrays import Ints
 from entropyjit.locations import StrPath
 from entropyjit.model.base import fitted_model
 from entropyjit.model.tree import TreeModel
-from entropyjit.scoring.predictor import predictor_of
+from entropyjit.scoring.predictor import Predictor, predictor_of
 from entropyjit.scoring.runs import Progress, Run
 from entropyjit.scoring.streams import Pass
 from entropyjit.scoring.tables import score_input
@@ -79,7 +79,7 @@ def weigh_hits(
     predictor, (table, given) = predictor_of(model), split_off_weights(table, sample_weight)
     truth, labelled = labels_like(table, y, model.classes)
     weights = labelled if given is None else labelled * np.asarray(given)
-    hits = score_input(predictor, table, predictor.labels, n_jobs) == truth
+    hits = score_input(predictor, table, Predictor.labels, n_jobs) == truth
     return float(weights.sum(where=hits)), float(weights.sum())
 
 

@@ -17,7 +17,7 @@ def _scored(model: TreeModel, output: str, frame: Any) -> Any:
     import pandas as pd
 
     predictor = predictor_of(model)
-    values = score_input(predictor, frame, partial(OUTPUTS[output], predictor), 1)
+    values = score_input(predictor, frame, OUTPUTS[output], 1)
     if values.ndim == 2:
         return pd.DataFrame(values, frame.index, model.output_names(proba=True)[1:])
     return pd.Series(values, frame.index, values.dtype, output)

@@ -17,7 +17,7 @@ from entropyjit.kernels.arrays import Floats, groups_of
 from entropyjit.kernels.predict import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.addressing import Locator
-from entropyjit.scoring.descent import Descent, Scores
+from entropyjit.scoring.descent import UNCHECKED, Descent, Scores
 
 Encoder = Callable[[Column], Floats]
 
@@ -80,10 +80,10 @@ class Predictor(Descent):
             nulls[:, bit // 8] |= is_null.view(np.uint8) << bit % 8
         return scores._replace(nulls=nulls)
 
-    def predictions(self, scores: Scores) -> NDArray[Any]:
+    def predictions(self, scores: Scores, out: NDArray[Any] | None = None) -> NDArray[Any]:
         if len(scores.blends):
-            return self._classes.take(self.labels(scores))
-        return self._node_classes.take(scores.nodes)
+            return self._classes.take(self.labels(scores), 0, out, UNCHECKED)
+        return self._node_classes.take(scores.nodes, 0, out, UNCHECKED)
 
     def no_scores(self) -> Scores:
         """Those of an empty batch."""

@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,10 +25,12 @@ Result = TypeVar("Result")
 _CELLS_PER_ROW = 2
 _LEAST_CHUNK_ROWS = 1 << 14
 
-OUTPUTS: dict[str, Callable[[Predictor, Scores], NDArray[Any]]] = {
+# A method of a predictor that turns scores into rows of the result, and may be given room for them.
+Output: TypeAlias = Callable[..., NDArray[Any]]
+OUTPUTS: dict[str, Output] = {
     "prediction": Predictor.predictions,
     "probabilities": Predictor.probabilities,
-    "leaf": lambda _, scores: scores.nodes,
+    "leaf": Predictor.nodes,
 }
 
 
@@ -85,23 +88,17 @@ def score_batches(
 
 
 def score_input(
-    predictor: Predictor, data: Any, extract: Callable[[Scores], NDArray[Any]], n_jobs: int | None
+    predictor: Predictor, data: Any, output: Output, n_jobs: int | None
 ) -> NDArray[Any]:
-    """`extract` turns a batch's scores into its rows of the result."""
     if predictor.takes_matrix and (small := small_matrix(data)):
-        return extract(predictor.score_matrix(small.values, predictor.locate.in_small(small, data)))
+        places = predictor.locate.in_small(small, data)
+        return output(predictor, predictor.score_matrix(small.values, places))
     if is_path(data):
-        return np.concatenate(score_batches(predictor, data, extract, n_jobs))
+        return np.concatenate(score_batches(predictor, data, partial(output, predictor), n_jobs))
     table = as_table(data)
     with Workers(n_jobs, table.n_rows * _CELLS_PER_ROW) as workers:
         score, batches = _scorer(predictor, table, workers)
-        if len(batches) == 1:
-            return extract(score(batches[0]))
-        sample = extract(predictor.no_scores())
+        sample = output(predictor, predictor.no_scores())
         result = np.empty((table.n_rows, *sample.shape[1:]), sample.dtype)
-
-        def fill(rows: slice) -> None:
-            result[rows] = extract(score(rows))
-
-        workers.map(fill, batches)
+        workers.map(lambda rows: output(predictor, score(rows), result[rows]), batches)
         return result

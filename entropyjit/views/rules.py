@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.spelling import interval_labels, show_threshold
+from entropyjit.data.feature import is_text
+from entropyjit.data.spelling import interval_labels, show_threshold, show_value
 from entropyjit.model.conditions import Bound, Condition, bin_bounds
 from entropyjit.model.rules import Rulebook
 from entropyjit.views.outline import depth_first, rulebook_of
@@ -34,7 +35,10 @@ class _AsData:
             self._values[feature.name] = (
                 interval_labels(feature)
                 if feature.categories is None
-                else [str(value) for value in feature.categories.to_pylist()]
+                else [
+                    value.as_py() if is_text(value.type) else show_value(value)
+                    for value in feature.categories
+                ]
             )
         return self._values[feature.name]
 
