@@ -3,7 +3,7 @@
 import enum
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,6 +87,12 @@ def is_number(arrow_type: pa.DataType) -> bool:
 
 def is_quantity(arrow_type: pa.DataType) -> bool:
     return is_number(arrow_type) or time_scale(arrow_type) is not None
+
+
+def promoted_type(name: str, types: Iterable[pa.DataType]) -> pa.DataType:
+    """One that holds them all. If there is none, Arrow's error names the column."""
+    schemas = [pa.schema([(name, kind)]) for kind in dict.fromkeys(types)]
+    return pa.unify_schemas(schemas, promote_options="permissive").types[0]
 
 
 def count_type(temporal_type: pa.DataType) -> pa.DataType:

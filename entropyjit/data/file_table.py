@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from entropyjit.data.limits import check_size
-from entropyjit.data.reading import Batch, OpenFile, open_files
+from entropyjit.data.reading import Batch, OpenFile, open_files, total_rows
 from entropyjit.data.sources import Source, as_source
 from entropyjit.data.table import Table, Wanted, as_table
 from entropyjit.errors import InputError
@@ -67,8 +67,7 @@ class FileTable:
         target = header.names[header.index(y, "the target")] if isinstance(y, str) else None
         self._names = [name for name in header.names if name not in header.hidden or name == target]
         self._own_names = list(map(self._names_in, self._files))
-        counts = [file.n_rows for file in self._files if file.n_rows is not None]
-        self.n_rows = sum(counts) if counts else None
+        self.n_rows = total_rows(self._files)
 
     def _names_in(self, file: OpenFile) -> list[str]:
         first, other = str(self._files[0].path), str(file.path)

@@ -106,6 +106,12 @@ def _read_piece(file: DataFile, options: Source, wanted: Wanted, piece: tuple[in
     return OpenFile(file, options, threaded=False).read_piece(wanted, piece)
 
 
+def total_rows(files: list[OpenFile]) -> int | None:
+    """Where the files tell it without being read."""
+    counts = [file.n_rows for file in files if file.n_rows is not None]
+    return sum(counts) if counts else None
+
+
 def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:
     """Arrow reads on its own pool of threads, unless `n_jobs` asks for one or there is little."""
     files = list_files(source)

@@ -121,10 +121,8 @@ def with_weights(block: Block, factors: Floats) -> Block:
     return block.append_column(WEIGHT, pa.array(np.maximum(factors, LIGHTEST_FRAGMENT)))
 
 
-def training_set(
-    survey: Survey, block: Block, few_values: int = 0, share: float = 1.0
-) -> TrainingSet:
-    """A feature that the block lacks is passed over. `share` is its part of the table's weight."""
+def training_set(survey: Survey, block: Block, few_values: int = 0) -> TrainingSet:
+    """A feature that the block lacks is passed over."""
     present = set(block.column_names)
 
     def column(index: int, feature: Feature) -> TrainingColumn:
@@ -138,6 +136,7 @@ def training_set(
 
     weights = weights_of(block)
     weights = None if weights is None or np.all(weights == 1) else np.array(weights)
+    share = len(block) / int(survey.class_rows.sum())
     own = labels.Labels(survey.target, survey.classes, codes_of(block), weights, None)
     return TrainingSet(
         list(itertools.starmap(column, enumerate(survey.features))), own, survey.named, share

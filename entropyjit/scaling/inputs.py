@@ -42,11 +42,6 @@ def has_scheduler(X: Any) -> bool:
     return is_dask(X) or getattr(X, "scheduler", None) is not None
 
 
-def _budget(header: Table, y: Any, weights: Any, n_bytes: int) -> Budget:
-    named = {header.find(name) for name in (y, weights) if isinstance(name, str)}
-    return Budget(n_bytes, len(set(header.visible()) - named))
-
-
 def _by_row(value: Any) -> bool:
     return not isinstance(value, str | None) and hasattr(value, "__len__")
 
@@ -96,12 +91,14 @@ class _Opener:
         self, y: Any, weights: Any, n_bytes: int, n_jobs: int | None, stack: contextlib.ExitStack
     ) -> None:
         self._y, self._weights, self._n_bytes, self._n_jobs = y, weights, n_bytes, n_jobs
+        self._named_columns = [value for value in (y, weights) if isinstance(value, str)]
         self._stack, self._scratch = stack, Scratch(stack.enter_context(contextlib.ExitStack()))
         # Entered later, so that the threads end before their files are closed.
         self._workers = stack.enter_context(Workers(n_jobs))
 
     def _budget(self, header: Table) -> Budget:
-        return _budget(header, self._y, self._weights, self._n_bytes)
+        named = set(map(header.find, self._named_columns))
+        return Budget(self._n_bytes, len(set(header.visible()) - named))
 
     def _streamed(self, tables: Callable[[], Iterable[Table]]) -> Parts[Portion]:
         return Streamed(
@@ -119,11 +116,10 @@ class _Opener:
 
     def files(self, files: FileTable) -> Input:
         budget = self._budget(files.header)
-        needed = [v for v in (self._y, self._weights) if isinstance(v, str)]
         if files.source.scheduler is None:
             full, light = (
                 self._streamed(partial(files.batches, budget.batch_rows, floats))
-                for floats in (None, needed)
+                for floats in (None, self._named_columns)
             )
             return Input(full, light, budget, files.n_rows)
         client = self._stack.enter_context(connected(files.source.scheduler))
@@ -139,7 +135,7 @@ class _Opener:
                 client,
                 self._n_jobs or 1,
             )
-            for floats in (None, needed)
+            for floats in (None, self._named_columns)
         )
         return Input(full, light, budget, files.n_rows)
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from entropyjit.data.cells import TYPED_SHARE
-from entropyjit.data.feature import Feature, Kind, is_number, is_text, time_scale
+from entropyjit.data.feature import Feature, Kind, is_number, is_text, promoted_type, time_scale
 from entropyjit.errors import InputError, listed
 
 
@@ -26,17 +26,17 @@ class Sighting:
         return self.feature.kind, name, self.n_filled > 0
 
 
-def _common_type(types: list[pa.DataType]) -> pa.DataType:
+def _common_type(features: list[Feature]) -> pa.DataType:
+    types = [feature.type for feature in features]
     if any(map(pa.types.is_timestamp, types)):
         types = [pa.timestamp("s") if pa.types.is_date(kind) else kind for kind in types]
-    schemas = [pa.schema([("x", kind)]) for kind in dict.fromkeys(types)]
-    return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    return promoted_type(features[0].name, types)
 
 
 def _as_one(sightings: list[Sighting], most_values: int) -> Sighting:
     features, first = [sighting.feature for sighting in sightings], sightings[0]
     try:
-        kind = _common_type([feature.type for feature in features])
+        kind = _common_type(features)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise _disagreement(sightings) from error
     is_exact = pa.types.is_integer(kind) or time_scale(kind) is not None

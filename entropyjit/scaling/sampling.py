@@ -83,9 +83,7 @@ class Sampler:
 
     def grow(self, pieces: list[list[Packed]], workers: Workers) -> Draft:
         sample = blocks.joined(list(map(blocks.unpacked, pieces)))
-        data = blocks.training_set(
-            self.survey, sample, share=len(sample) / self.survey.class_rows.sum()
-        )
+        data = blocks.training_set(self.survey, sample)
         usual, is_pruned = self._rules(sample), self.settings.collapse
         # All rows may show what the sample does not. Even splits make them fit, and pruning takes
         # back those that led to nothing. They also bound the rounds where tests only cut slivers.

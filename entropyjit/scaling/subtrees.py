@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.learn import tuning
 from entropyjit.learn.draft import Draft
@@ -45,10 +44,6 @@ class Subtree:
     def __init__(self, survey: Survey, settings: Settings, prices: Floats) -> None:
         self._survey, self._settings, self._prices = survey, settings, prices
 
-    def _data(self, block: Block) -> TrainingSet:
-        share = len(block) / self._survey.class_rows.sum()
-        return blocks.training_set(self._survey, block, share=share)
-
     def attempt(self, seed: int, parts: list[Block | None], workers: Workers) -> Priced:
         """Grow it without the held-out rows, and try it on them."""
         block = blocks.joined(parts)
@@ -57,13 +52,15 @@ class Subtree:
         if held.all():
             return Priced(sums)
         fold = tuning.Fold(np.flatnonzero(held), self._prices, self._survey.usual_label)
-        return Priced(sums, *try_fold(self._data(block), self._settings, fold, workers))
+        return Priced(
+            sums, *try_fold(blocks.training_set(self._survey, block), self._settings, fold, workers)
+        )
 
     def grow(
         self, step: int | None, parts: list[Block | None], workers: Workers
     ) -> tuple[Draft, Priced]:
         """On all rows, and pruned at the price of this step, if there is one."""
-        data = self._data(blocks.joined(parts))
+        data = blocks.training_set(self._survey, blocks.joined(parts))
         sums = none_held_out(data.labels.class_weights)
         if step is None:
             return grow_draft(data, self._settings, workers), Priced(sums)

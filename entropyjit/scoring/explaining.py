@@ -19,10 +19,10 @@ from entropyjit.scoring.tables import score_batches
 _MOST_NAMED_PATHS = 3
 
 
-def _joined(*parts: Any, separator: str = "") -> pa.Array:
+def _joined(*parts: Any) -> pa.Array:
     texts = (
         pa.scalar(p, pa.large_string()) if isinstance(p, str) else p.cast(pa.large_string())
-        for p in (*parts, separator)
+        for p in (*parts, "")
     )
     return pc.binary_join_element_wise(*texts)
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar
 
-from entropyjit.data.reading import open_files
+from entropyjit.data.reading import open_files, total_rows
 from entropyjit.data.sources import Source, as_source
 from entropyjit.locations import StrPath
 from entropyjit.model.file import read_model
@@ -30,7 +30,7 @@ class Run:
         self.n_rows = 0  # done so far
 
     def results(self, job: Pass[Result], progress: Progress | None = None) -> Generator[Result]:
-        counts = [file.n_rows for file in self.files if file.n_rows is not None]
+        total = total_rows(self.files)
         with contextlib.closing(
             run_pass(job, self.files, self._n_jobs, self._source.scheduler)
         ) as batches:
@@ -38,4 +38,4 @@ class Run:
                 yield result
                 self.n_rows += n_rows
                 if progress:
-                    progress(self.n_rows, sum(counts) if counts else None)
+                    progress(self.n_rows, total)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from entropyjit import cluster
 from entropyjit.data.cells import typed_like
-from entropyjit.data.feature import Feature, is_text
+from entropyjit.data.feature import Feature, is_text, promoted_type
 from entropyjit.data.reading import Batch, OpenFile
 from entropyjit.data.table import Table, Wanted
 from entropyjit.data.values import Column
@@ -50,9 +50,8 @@ def _common_type(name: str, columns: list[tuple[OpenFile, str]]) -> pa.DataType:
     if len(set(types)) > 1:
         types = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in types]
         types = [pa.large_string() if is_text(kind) else kind for kind in types]
-    schemas = [pa.schema([(name, kind)]) for kind in types]
     try:
-        return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+        return promoted_type(name, types)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise InputError(f"The files disagree on a column ({error}). Take them apart.") from error
 
