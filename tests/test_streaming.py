@@ -201,6 +201,12 @@ def test_the_temporary_files_have_no_name_and_are_closed_after_an_error(monkeypa
     assert open_files() == []
 
 
+def test_a_column_named_scheduler_sets_no_limit(monkeypatch):
+    monkeypatch.setattr("entropyjit.fitters.base.USUAL_LIMIT", LIMIT)
+    frame = TABLE.to_pandas().rename(columns={"age": "scheduler"})
+    assert_identical(ej.C45Classifier().fit(frame, "label"), ej.C45Classifier().fit(TABLE, "label"))
+
+
 def test_limits_are_read_as_people_write_them():
     assert [limit_bytes(size) for size in ("1GB", "1.5 gb", "512MiB", "2G", 5000)] == [
         10**9,

@@ -11,7 +11,7 @@ import numpy as np
 from entropyjit.cluster import connected, current_client, is_dask
 from entropyjit.data.file_table import FileTable, is_path
 from entropyjit.data.labels import as_labels, checked_length
-from entropyjit.data.sources import as_source
+from entropyjit.data.sources import Source, as_source
 from entropyjit.data.table import Table, as_table
 from entropyjit.errors import InputError
 from entropyjit.scaling.budget import Budget
@@ -39,7 +39,7 @@ class Input:
 
 
 def has_scheduler(X: Any) -> bool:
-    return is_dask(X) or getattr(X, "scheduler", None) is not None
+    return is_dask(X) or (isinstance(X, Source) and X.scheduler is not None)
 
 
 def _by_row(value: Any) -> bool:
