@@ -1,5 +1,7 @@
 """Measurements that need a process of their own: cold starts, whole commands and peak memory."""
 
+import compileall
+import functools
 import multiprocessing
 import os
 import subprocess
@@ -25,7 +27,14 @@ def run_python(*arguments, cache=None):
     return time.perf_counter() - start
 
 
+@functools.cache
+def _compile_bytecode():
+    """As installing did for the peers. An editable install has none, and may write none."""
+    compileall.compile_dir(Path(ej.__file__).parent, quiet=1)
+
+
 def run_command(*arguments, cache=None):
+    _compile_bytecode()
     return run_python("-m", "entropyjit", *arguments, cache=cache)
 
 

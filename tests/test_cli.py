@@ -4,7 +4,7 @@ import pytest
 
 import entropyjit as ej
 from tests.commands import entropyjit, python
-from tests.trees import assert_identical, mixed_table
+from tests.trees import MODELS, assert_identical, mixed_table, tricky_rows
 
 TABLE = mixed_table()
 
@@ -78,6 +78,17 @@ def test_commands_import_only_what_they_need(folder, line, unwanted):
     result = python("-X", "importtime", "-m", "entropyjit", *line.split(), cwd=folder)
     assert result.returncode == 0
     assert f" {unwanted}\n" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["default", "unpruned"])
+def test_a_small_file_is_scored_without_numba_and_as_with_it(folder, name):
+    model = MODELS[name]().fit(TABLE, "label")
+    model.save(folder / "m")
+    pq.write_table(tricky_rows(model), folder / "t.parquet")
+    line = "-X importtime -m entropyjit predict m t.parquet -o s.parquet --proba"
+    assert " numba\n" not in python(*line.split(), cwd=folder).stderr
+    ej.predict_file(model, folder / "t.parquet", folder / "here.parquet", proba=True)
+    assert pq.read_table(folder / "s.parquet") == pq.read_table(folder / "here.parquet")
 
 
 def test_compiling_is_announced_once_and_a_damaged_cache_is_replaced(folder):

@@ -3,40 +3,38 @@
 import atexit
 import gc
 import os
+import signal
 import sys
 import warnings
-from typing import Annotated
 
-import typer
+import click
 
 import entropyjit as ej
 from entropyjit.cli import columns, trees, views
-from entropyjit.cli.terminal import say
+from entropyjit.cli.terminal import announce_compiling, say
 from entropyjit.errors import InputError
 
 _OBJECTS_PER_COLLECTION = 200_000
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for _command in (
-    trees.train,
-    trees.predict,
-    trees.evaluate,
-    views.show,
-    columns.discretize,
-    columns.rank,
-):
-    app.command()(_command)
 
-
-@app.callback(invoke_without_command=True)
-def _root(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
+@click.group(
+    commands=[
+        trees.train,
+        trees.predict,
+        trees.evaluate,
+        views.show,
+        columns.discretize,
+        columns.rank,
+    ],
+    invoke_without_command=True,
+    context_settings={"max_content_width": 100},
+)
+@click.version_option(ej.__version__, message="%(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Exact, fast entropy decision trees and minimal-entropy discretization."""
-    if version or context.invoked_subcommand is None:
-        typer.echo(ej.__version__ if version else context.get_help())
-        raise typer.Exit
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
 
 
 def _explain(error: Exception) -> str:
@@ -63,8 +61,11 @@ def main() -> None:
     if not any(argument.startswith("--scheduler") for argument in sys.argv):
         sys.meta_path.insert(0, _WithoutPandas())
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    announce_compiling()
     try:
-        sys.exit(app(prog_name="entropyjit", standalone_mode=False))
-    except (InputError, OSError, MemoryError, typer.TyperException) as error:
+        sys.exit(app(prog_name="entropyjit", standalone_mode=False, windows_expand_args=False))
+    except click.Abort:
+        sys.exit(128 + signal.SIGINT)
+    except (InputError, OSError, MemoryError, click.ClickException) as error:
         say(f"error: {_explain(error)}")
         sys.exit(getattr(error, "exit_code", 1))

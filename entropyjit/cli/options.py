@@ -1,73 +1,74 @@
 """Arguments that several commands share."""
 
 import functools
-import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, cast
+from typing import Any
 
-import typer
+import click
 
 from entropyjit.files import refuse_overwriting
 
-Data = Annotated[
-    str, typer.Argument(help="A Parquet or CSV file, a folder, or a quoted glob; or its URL.")
-]
-Model = Annotated[str, typer.Argument(help="A file that train or discretize --save wrote.")]
-Target = Annotated[str, typer.Option(help="The column that holds the class.")]
-Ignore = Annotated[list[str] | None, typer.Option(help="A column that is no feature. Repeatable.")]
-Categorical = Annotated[
-    list[str] | None, typer.Option(help="A column whose numbers are categories. Repeatable.")
-]
-Jobs = Annotated[int | None, typer.Option(help="Threads.", show_default="all cores")]
-Weight = Annotated[str | None, typer.Option(help="A column that holds each row's weight.")]
-MemoryLimit = Annotated[str | None, typer.Option(help="Such as 1GB. Larger tables go in parts.")]
-Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler, whose workers do the work.")]
+DATA_HELP = "DATA is a Parquet or CSV file, a folder, or a quoted glob; or its URL."
 
-# Those that follow a command's own: the type, default and help of each.
-_CSV_OPTIONS: dict[str, tuple[Any, Any, str]] = {
-    "separator": (str | None, None, "By default taken from the header."),
-    "decimal": (str | None, None, "The decimal mark, if not a point."),
-    "encoding": (str, "utf-8", "The text encoding, if not UTF-8."),
-    "skip_rows": (int, 0, "Lines above the header."),
-    "null_markers": (list[str] | None, None, "A cell that means missing. Repeatable."),
-    "date_format": (str | None, None, "Such as %d/%m/%Y, for dates not in ISO 8601."),
-}
-_READING = ("ignore", "scheduler", *_CSV_OPTIONS)
+model = click.argument("model")
+ignore = click.option("--ignore", multiple=True, help="A column that is no feature. Repeatable.")
+categorical = click.option(
+    "--categorical", multiple=True, help="A column whose numbers are categories. Repeatable."
+)
+weight = click.option("--weight", help="A column that holds each row's weight.")
+memory_limit = click.option("--memory-limit", help="Such as 1GB. Larger tables go in parts.")
+scheduler = click.option("--scheduler", help="A Dask scheduler, whose workers do the work.")
+target = functools.partial(click.option, "--target", help="The column that holds the class.")
+output = functools.partial(click.option, "--output", "-o")
+
+_READING = [
+    click.argument("data"),
+    click.option("--jobs", type=int, help="Threads. By default, all cores."),
+    click.option("--separator", help="CSV: by default taken from the header."),
+    click.option("--decimal", help="CSV: the decimal mark, if not a point."),
+    click.option("--encoding", help="CSV: the text encoding, if not UTF-8."),
+    click.option("--skip-rows", type=int, help="CSV: lines above the header."),
+    click.option(
+        "--null", "null_markers", multiple=True, help="CSV: a cell that means missing. Repeatable."
+    ),
+    click.option("--date-format", help="CSV: such as %d/%m/%Y, for dates not in ISO 8601."),
+]
+_OF_SOURCE = (
+    "ignore",
+    "scheduler",
+    "separator",
+    "decimal",
+    "encoding",
+    "skip_rows",
+    "null_markers",
+    "date_format",
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user set."""
+    return {
+        name: value
+        for name, value in options.items()
+        if value not in (None, ()) and value is not False
+    }
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the CSV options, which `source_of` takes from its context."""
+    """Give a command DATA and the options for reading it, as one `data` that no output replaces."""
 
     @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        command(**{name: value for name, value in arguments.items() if name not in _CSV_OPTIONS})
+    def run(data: str, **options: Any) -> None:
+        from entropyjit.data.listing import list_files
+        from entropyjit.data.sources import source
 
-    parameters = list(inspect.signature(command).parameters.values())
-    for name, (kind, default, help) in _CSV_OPTIONS.items():
-        flag = "--null" if name == "null_markers" else f"--{name.replace('_', '-')}"
-        option = typer.Option(flag, help=help, rich_help_panel="CSV input", show_default=False)
-        annotation = cast(Any, Annotated)[kind, option]
-        parameters.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
-            )
-        )
-    run.__dict__["__signature__"] = inspect.Signature(parameters)
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+        reading = given({name: options.pop(name, None) for name in _OF_SOURCE})
+        table = source(data, **reading)
+        for path in filter(None, map(options.get, ("output", "save"))):
+            refuse_overwriting(path, [file.location for file in list_files(table)])
+        command(data=table, **options)
 
-
-def output(help: str) -> Any:
-    return typer.Option("--output", "-o", help=help)
-
-
-def source_of(context: typer.Context, outputs: list[str | None]) -> Any:
-    """The command's data, with its reading options, once it is sure that no output replaces it."""
-    from entropyjit.data.listing import list_files
-    from entropyjit.data.sources import source
-
-    options = {name: context.params[name] for name in _READING if context.params.get(name)}
-    data = source(context.params["data"], **options)
-    for path in filter(None, outputs):
-        refuse_overwriting(path, [file.location for file in list_files(data)])
-    return data
+    decorated: Callable[..., None] = run
+    for add in reversed(_READING):
+        decorated = add(decorated)
+    return decorated

@@ -1,7 +1,7 @@
 """Progress and messages, all on standard error."""
 
 import contextlib
-import functools
+import logging
 import sys
 from collections.abc import Callable, Iterator
 
@@ -9,19 +9,30 @@ from entropyjit.errors import printable
 
 Report = Callable[[int, int | None], None]
 
+_KERNEL_LOG = logging.getLogger("entropyjit.kernels.cache")
+
 
 def say(message: str) -> None:
     """Always one line."""
     print(printable(" ".join(message.splitlines())), file=sys.stderr)
 
 
-@functools.cache
-def _announce_compiling() -> None:
-    say("Compiling kernels for this machine. This happens once, and takes some seconds.")
+class _CompileNotice(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if self in _KERNEL_LOG.handlers:
+            _KERNEL_LOG.removeHandler(self)
+            say("Compiling kernels for this machine. This happens once, and takes some seconds.")
+
+
+def announce_compiling() -> None:
+    _KERNEL_LOG.propagate = False
+    _KERNEL_LOG.setLevel(logging.INFO)
+    _KERNEL_LOG.addHandler(_CompileNotice())
 
 
 @contextlib.contextmanager
-def _progress_bar(description: str) -> Iterator[Report]:
+def working(description: str) -> Iterator[Report]:
+    """Shows progress on a terminal. Yields a function that takes the rows done and their total."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -39,13 +50,3 @@ def _progress_bar(description: str) -> Iterator[Report]:
         yield lambda done, total: bar.update(
             task, completed=done, total=total, rows=f"{done:,} rows"
         )
-
-
-@contextlib.contextmanager
-def working(description: str) -> Iterator[Report]:
-    """Shows progress on a terminal. Yields a function that takes the rows done and their total."""
-    with _progress_bar(description) as report:
-        from entropyjit.kernels.jit import on_compile
-
-        with on_compile(_announce_compiling):
-            yield report

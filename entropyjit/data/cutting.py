@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from entropyjit import kernels
 from entropyjit.data.encoding import is_all_null, mismatch, plain_numbers
 from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature, time_scale
 from entropyjit.data.values import Column, to_integers, value_type
-from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import Floats, Ints, read_only
 
 _GUIDE_CELLS_PER_LIMIT = 16
@@ -32,7 +32,9 @@ def find_buckets(values: Floats, limits: Floats) -> tuple[Ints, Floats]:
     buckets: Ints = np.empty(len(values), bucket_type(null_bucket))
     maxima = np.full(null_bucket + 1, -np.inf)
     n_cells = min(max(_GUIDE_CELLS_PER_LIMIT * len(limits), _LEAST_GUIDE_CELLS), len(values) + 1)
-    ordering.find_buckets(read_only(values), limits, np.zeros(n_cells, np.uint32), buckets, maxima)
+    kernels.ordering.find_buckets(
+        read_only(values), limits, np.zeros(n_cells, np.uint32), buckets, maxima
+    )
     return buckets, maxima
 
 

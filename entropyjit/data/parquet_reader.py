@@ -22,8 +22,8 @@ _LEAST_ROWS_PER_READ = 1000
 class ParquetReader:
     holds_text = False
 
-    def __init__(self, path: Location, threaded: bool) -> None:
-        self._path, self._threaded = path, threaded
+    def __init__(self, path: Location, n_threads: int) -> None:
+        self._path, self._threaded = path, n_threads > 1
         with self._explained(), path.open() as stream, pq.ParquetFile(stream) as file:
             self._metadata, self.schema = file.metadata, file.schema_arrow
         # Spark's timestamps are microseconds, and its years 1 and 9999 overflow nanoseconds.

@@ -21,15 +21,15 @@ _LEAST_SHARED_BYTES = 1 << 17
 class OpenFile:
     """One file, with its partition keys as further columns of text."""
 
-    def __init__(self, file: DataFile, options: Source, threaded: bool) -> None:
+    def __init__(self, file: DataFile, options: Source, n_threads: int) -> None:
         self.path, self._options, self._given = file.location, options, (file, options)
-        self.threaded = threaded
+        self.n_threads = n_threads
         self._reader: CsvReader | ParquetReader
         if is_csv(self.path.path):
-            self._reader = CsvReader(self.path, options, threaded)
+            self._reader = CsvReader(self.path, options, n_threads)
             self._options = self._reader.options
         else:
-            self._reader = ParquetReader(self.path, threaded)
+            self._reader = ParquetReader(self.path, n_threads)
         self.pandas_metadata = self._reader.schema.pandas_metadata
         self._keys = {k: v for k, v in file.partition.items() if k not in self._reader.names}
         self.n_rows = self._reader.n_rows
@@ -103,7 +103,7 @@ class Batch:
 
 
 def _read_piece(file: DataFile, options: Source, wanted: Wanted, piece: tuple[int, Any]) -> Batch:
-    return OpenFile(file, options, threaded=False).read_piece(wanted, piece)
+    return OpenFile(file, options, 1).read_piece(wanted, piece)
 
 
 def total_rows(files: list[OpenFile]) -> int | None:
@@ -113,7 +113,6 @@ def total_rows(files: list[OpenFile]) -> int | None:
 
 
 def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:
-    """Arrow reads on its own pool of threads, unless `n_jobs` asks for one or there is little."""
     files = list_files(source)
     is_small = len(files) == 1 and files[0].location.size() < _LEAST_SHARED_BYTES
-    return [OpenFile(file, source, thread_count(n_jobs) > 1 and not is_small) for file in files]
+    return [OpenFile(file, source, 1 if is_small else thread_count(n_jobs)) for file in files]

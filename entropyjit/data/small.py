@@ -6,6 +6,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+# The types of matrix that kernels read as they are.
+IN_PLACE = {np.dtype(np.float64), np.dtype(np.float32)}
+
 _MOST_CELLS = 1 << 17
 _MOST_ROWS_IN_PLACE = 1 << 14
 # Any mixture of these is promoted to float64, and never to a narrower float.
@@ -43,7 +46,9 @@ def _of_polars(frame: Any) -> SmallMatrix | None:
     kinds = {kind.__name__ for kind in set(map(type, frame.dtypes))}
     if not kinds <= {"Float64", "Int64", "Int32"}:
         return None
-    return SmallMatrix(frame.to_numpy(), tuple(frame.columns), kinds == {"Float64"})
+    return SmallMatrix(
+        np.asarray(frame.to_numpy(), np.float64), frame.columns, kinds == {"Float64"}
+    )
 
 
 _CONVERTERS = {
@@ -56,11 +61,7 @@ _CONVERTERS = {
 def small_matrix(data: Any) -> SmallMatrix | None:
     kind = type(data)
     if kind is np.ndarray:
-        is_plain = data.ndim == 2 and data.dtype.kind == "f"
-        is_plain = is_plain and (
-            data.size <= _MOST_CELLS
-            or (len(data) <= _MOST_ROWS_IN_PLACE and data.dtype == _NUMPY_DOUBLE)
-        )
+        is_plain = data.ndim == 2 and len(data) <= _MOST_ROWS_IN_PLACE and data.dtype in IN_PLACE
         return SmallMatrix(data, data.shape[1], False) if is_plain else None
     if (convert := _CONVERTERS.get((kind.__module__.partition(".")[0], kind.__name__))) is None:
         return None

@@ -3,9 +3,9 @@
 import math
 
 from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.hops import Rows
 from entropyjit.kernels.intrinsics import load_float, select
 from entropyjit.kernels.jit import kernel
-from entropyjit.kernels.predict import Rows
 
 MOST_CUTS = 128
 BLOCK_ROWS = 512
@@ -18,10 +18,10 @@ def count_cuts_below(
     """Column c has `limits[starts[c] : starts[c + 1]]`, and fills `out[c, first:]`."""
     for start in range(0, rows.n_rows, BLOCK_ROWS):
         length = min(BLOCK_ROWS, rows.n_rows - start)
-        for column in range(len(rows.addresses)):
-            address, counts = rows.addresses[column], out[column, first + start :]
+        for column in range(len(rows.offsets)):
+            address, counts = rows.start + rows.offsets[column], out[column, first + start :]
             for i in range(length):
-                value = block[i] = load_float(address, (start + i) * rows.stride)
+                value = block[i] = load_float(address, (start + i) * rows.stride, rows.zero)
                 counts[i] = select(value != value, math.nan, 0.0)
             for place in range(starts[column], starts[column + 1]):
                 limit = limits[place]

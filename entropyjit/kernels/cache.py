@@ -8,6 +8,7 @@ with a digest of all kernel sources. The folder is still Numba's choice, and pri
 import contextlib
 import functools
 import hashlib
+import logging
 import pickle
 from pathlib import Path
 from typing import Any
@@ -65,3 +66,11 @@ def attach_cache(dispatcher: Any) -> None:
         # Kernels call none of it.
         cache.load_overload = cache._load_overload
         dispatcher._cache = cache
+    load = dispatcher._cache.load_overload
+
+    def load_or_announce(*key: Any) -> Any:
+        if (found := load(*key)) is None:
+            logging.getLogger(__name__).info("Compiling %s", dispatcher.__name__)
+        return found
+
+    dispatcher._cache.load_overload = load_or_announce

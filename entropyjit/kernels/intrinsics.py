@@ -65,14 +65,15 @@ def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
-def load_float(_: Any, address: Any, offset: Any) -> Any:
-    """The float64 some bytes past an address, which lets a kernel read many separate columns."""
+def load_float(_: Any, address: Any, offset: Any, like: Any) -> Any:
+    """The float some bytes past an address, which lets a kernel read many separate columns."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = builder.gep(builder.inttoptr(args[0], cgutils.voidptr_t), [args[1]])
-        return builder.load(builder.bitcast(place, ir.DoubleType().as_pointer()), align=1)
+        value = builder.load(builder.bitcast(place, args[2].type.as_pointer()), align=1)
+        return context.cast(builder, value, like, types.float64)
 
-    return types.float64(types.int64, types.int64), generate
+    return types.float64(types.int64, types.int64, like), generate
 
 
 @intrinsic

@@ -1,11 +1,9 @@
 """The JIT options, in one place."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
 
 from entropyjit.kernels.cache import attach_cache
 from entropyjit.kernels.linking import make_linkable
@@ -34,21 +32,3 @@ def inline(function: Function) -> Function:
     """A routine that is too small, or takes too many arrays, to be worth a call."""
     make_linkable(function, _OPTIONS | {"forceinline": True})
     return function
-
-
-class _CompileListener(event.Listener):
-    def __init__(self, notify: Callable[[], None]) -> None:
-        self._notify = notify
-
-    def on_start(self, event: event.Event) -> None:
-        self._notify()
-
-    def on_end(self, event: event.Event) -> None:
-        pass
-
-
-@contextlib.contextmanager
-def on_compile(notify: Callable[[], None]) -> Iterator[None]:
-    """Call `notify` whenever a kernel is compiled, as opposed to read from the cache."""
-    with event.install_listener("numba:compile", _CompileListener(notify)):
-        yield

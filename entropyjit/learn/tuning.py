@@ -14,7 +14,7 @@ import numpy as np
 from entropyjit.data.training import TrainingColumn, TrainingSet
 from entropyjit.kernels import pricing
 from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.predict import FIRST_CATEGORY, NULL_CATEGORY
+from entropyjit.kernels.hops import FIRST_CATEGORY, NULL_CATEGORY
 from entropyjit.learn.draft import Draft, to_paths
 from entropyjit.model.tree import CURVE, Tree
 from entropyjit.scoring.descent import Descent

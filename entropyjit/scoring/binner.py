@@ -14,13 +14,12 @@ from entropyjit.data.feature import Kind
 from entropyjit.data.spelling import interval_labels
 from entropyjit.data.values import Column
 from entropyjit.kernels import binning
-from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.arrays import Floats
 from entropyjit.model.bins import BinsModel, checked_encoding
-from entropyjit.scoring.addressing import Locator, matrix_rows
+from entropyjit.scoring.addressing import Locator, Places, matrix_rows
 
 _BATCH_CELLS = 1 << 20
 _LEAST_BATCH_ROWS = 1 << 10
-_ONLY_COLUMN = np.zeros(1, np.int64)
 
 
 class Binner:
@@ -48,13 +47,13 @@ class Binner:
     def fill(
         self,
         matrix: NDArray[Any],
-        places: Ints,
+        places: Places,
         out: Floats,
         first_row: int = 0,
         first_feature: int = 0,
     ) -> None:
         """A row of `out` for each of the matrix's columns at `places`, with NaN for missing."""
-        (rows, _memory), block = matrix_rows(matrix, places), np.empty(binning.BLOCK_ROWS)
+        rows, block = matrix_rows(matrix, places), np.empty(binning.BLOCK_ROWS)
         binning.count_cuts_below(
             rows, self._limits, self._starts[first_feature:], block, out, first_row
         )
@@ -63,7 +62,7 @@ class Binner:
         """Ordinal codes, with NaN for missing."""
         if self._are_few[index]:
             matrix = plain_numbers(column, self.features[index])[:, np.newaxis]
-            self.fill(matrix, _ONLY_COLUMN, out[np.newaxis], 0, index)
+            self.fill(matrix, (0,), out[np.newaxis], 0, index)
         else:
             numbers = np.append(np.arange(self._cutters[index].null_count), np.nan)
             numbers.take(self._cutters[index].counts(column), out=out, mode="clip")

@@ -1,5 +1,6 @@
 """Run the prediction kernels on columns that are already in a tree's terms."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Final, NamedTuple
@@ -7,20 +8,22 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from entropyjit import kernels
 from entropyjit.data.feature import Feature
-from entropyjit.kernels import predict
 from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.predict import Rows
+from entropyjit.kernels.hops import BLOCK_ROWS, PART, Blending, Hops, Rows, numeric_answer
 from entropyjit.model.tree import Tree
-from entropyjit.scoring.addressing import array_rows, matrix_rows
+from entropyjit.scoring.addressing import Places, array_rows, matrix_rows
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 
 _BATCH_CELLS = 1 << 21
 _BATCH_ROWS = (1 << 12, 1 << 17)
+# NumPy takes this many hops in less time than Numba takes to load.
+_MOST_HOPS_WITHOUT_NUMBA = 2_000_000
 # In its usual mode, `take` would fill a copy of its `out` first.
 UNCHECKED: Final = "clip"
 _NO_ROWS = np.empty(0, np.int64)
-_NO_PARTS = np.empty(0, predict.PART)
+_NO_PARTS = np.empty(0, PART)
 
 
 class Scores(NamedTuple):
@@ -38,7 +41,7 @@ class Scores(NamedTuple):
     def all_parts(self) -> Records:
         """Of every row, in order."""
         counts = np.maximum(np.bincount(self.parts["row"], minlength=len(self.nodes)), 1)
-        parts = np.empty(counts.sum(), predict.PART)
+        parts = np.empty(counts.sum(), PART)
         parts["row"], parts["weight"] = np.repeat(np.arange(len(counts)), counts), 1.0
         parts["node"] = np.repeat(self.nodes, counts)
         is_blended = np.zeros(len(counts), np.bool_)
@@ -47,8 +50,22 @@ class Scores(NamedTuple):
         return parts
 
 
+def _walk(hops: Hops, columns: Floats) -> Ints:
+    """Each row's last node, as `descend` gives it."""
+    rows = np.arange(columns.shape[1])
+    nodes, indices = np.zeros_like(rows), np.zeros_like(rows)
+    while len(rows):
+        hop = hops.table.take(indices)
+        values, thresholds = columns[hop["column"], rows], hop["threshold"]
+        answers = np.where(np.isnan(thresholds), values, numeric_answer(values, thresholds))
+        indices = hop["successors"] + answers.astype(np.intp)
+        nodes[rows], going = hops.ends.take(indices), ~hops.is_end.take(indices)
+        rows, indices = rows[going], indices[going]
+    return nodes
+
+
 class Descent:
-    """Takes the `tested` features' columns, as `kernels.predict` describes them."""
+    """Takes the `tested` features' columns, as `kernels.hops` describes them."""
 
     def __init__(self, tree: Tree, features: Sequence[Feature], thresholds: Floats) -> None:
         self._tree, self.tested = tree, tree.tested_features
@@ -58,31 +75,42 @@ class Descent:
         columns = np.where(tree.feature < 0, -1, np.searchsorted(self.tested, tree.feature))
         self._paths = lay_out_paths(tree, columns, thresholds, n_categories)
         self._hops = lay_out_hops(tree, self._paths, n_categories)
+        self._rows_without_numba = _MOST_HOPS_WITHOUT_NUMBA // self._hops.first_hops
         # Each batch looks its categories up afresh, which must not outweigh its rows.
         fitting = _BATCH_CELLS // (len(self.tested) + tree.class_weights.shape[1])
         self.batch_rows = max(int(np.clip(fitting, *_BATCH_ROWS)), *sizes)
 
-    def score_matrix(self, matrix: NDArray[Any], places: Ints) -> Scores:
-        """In place, if it holds float64. `places` are its columns for the tested features."""
-        rows, _memory = matrix_rows(matrix, places)
-        return self._score(rows, False)
+    def score_matrix(self, matrix: NDArray[Any], places: Places) -> Scores:
+        """In place. `places` are its columns for the tested features."""
+        return self._score(matrix_rows(matrix, places), False)
 
     def score_arrays(self, arrays: list[Floats], n_rows: int, trace: bool = False) -> Scores:
-        rows, _memory = array_rows(arrays, n_rows)
-        return self._score(rows, trace)
+        if not arrays:
+            return self._settled(np.zeros(n_rows, np.intp))
+        self._rows_without_numba -= n_rows
+        if "numba" not in sys.modules and self._rows_without_numba >= 0:
+            nodes = _walk(self._hops, np.array(arrays))
+            if (nodes >= 0).all():
+                return self._settled(nodes)
+        arrays = list(map(np.ascontiguousarray, arrays))
+        return self._score(array_rows(arrays, n_rows), trace)
+
+    def _settled(self, nodes: Ints) -> Scores:
+        return Scores(nodes, _NO_ROWS, self._no_blends, _NO_PARTS)
 
     def _score(self, rows: Rows, trace: bool) -> Scores:
-        nodes, active = np.zeros(rows.n_rows, np.intp), np.empty((3, predict.BLOCK_ROWS), np.int64)
-        if not (self.tested and predict.descend(self._hops, rows, active, nodes)):
-            return Scores(nodes, _NO_ROWS, self._no_blends, _NO_PARTS)
+        nodes, active = np.zeros(rows.n_rows, np.intp), np.empty((3, BLOCK_ROWS), np.int64)
+        predict = kernels.predict
+        if not (self.tested and predict.descend(self._hops[:], rows[:], active, nodes)):
+            return self._settled(nodes)
         unsettled = np.flatnonzero(nodes < 0)
         blends = np.zeros((len(unsettled), self._no_blends.shape[1]))
-        starts, stack = nodes[unsettled], np.empty(self._tree.node_count, predict.PART)
-        blending = predict.Blending(unsettled, blends, stack, _NO_PARTS)
+        starts, stack = nodes[unsettled], np.empty(self._tree.node_count, PART)
+        blending = Blending(unsettled, blends, stack, _NO_PARTS)
         n_paths = predict.follow_all_paths(self._paths, rows, blending, nodes)
         if trace:  # Again, now that it is known how much room the paths need.
             nodes[unsettled], blends[:] = starts, 0.0
-            blending = blending._replace(parts=np.empty(n_paths, predict.PART))
+            blending = blending._replace(parts=np.empty(n_paths, PART))
             predict.follow_all_paths(self._paths, rows, blending, nodes)
         return Scores(nodes, unsettled, blends, blending.parts)
 

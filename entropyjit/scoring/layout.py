@@ -3,7 +3,7 @@
 import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints
-from entropyjit.kernels.predict import (
+from entropyjit.kernels.hops import (
     FIRST_CATEGORY,
     FORK,
     HOP,

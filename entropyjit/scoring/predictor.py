@@ -14,7 +14,7 @@ from entropyjit.data.cutting import Cutter, needs_integers
 from entropyjit.data.feature import Feature, Kind
 from entropyjit.data.values import Column
 from entropyjit.kernels.arrays import Floats, groups_of
-from entropyjit.kernels.predict import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
+from entropyjit.kernels.hops import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
 from entropyjit.model.tree import TreeModel
 from entropyjit.scoring.addressing import Locator
 from entropyjit.scoring.descent import UNCHECKED, Descent, Scores

@@ -84,7 +84,7 @@ def _work_on(
 
 
 def run_pass(
-    job: Pass[Result], files: list[OpenFile], n_jobs: int | None, scheduler: str | None
+    job: Pass[Result], files: list[OpenFile], scheduler: str | None
 ) -> Generator[tuple[int, Result]]:
     """Each batch's rows and result, in input order. Every file's columns are checked first."""
 
@@ -103,7 +103,7 @@ def run_pass(
     needs = [(file, _located_names(job, file), _kept_names(file, job.keep)) for file in files]
     items = ((load, *need[1:]) for need in needs for load in loaders(*need))
     if scheduler is None:
-        with Workers(n_jobs if files[0].threaded else 1) as workers:
+        with Workers(files[0].n_threads) as workers:
             yield from workers.in_order(partial(_work_on, job), items)
     else:
         with cluster.connected(scheduler) as client:

@@ -57,7 +57,7 @@ def _scorer(
 
     def score(rows: slice) -> Scores:
         if matrix is not None:
-            return predictor.score_matrix(matrix[rows], np.array(places, np.int64))
+            return predictor.score_matrix(matrix[rows], tuple(places))
         parts = [typed_like(c[rows], f) for c, f in zip(columns, predictor.features, strict=True)]
         return predictor.score_columns(parts, rows.stop - rows.start, trace)
 

@@ -13,8 +13,9 @@ from entropyjit.data.file_table import load_table
 from entropyjit.data.small import small_matrix
 from entropyjit.data.table import Table, as_table
 from entropyjit.data.values import Column, decoded, fits_float, to_arrow, to_floats, value_type
-from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.arrays import Floats
 from entropyjit.model.bins import BinsModel
+from entropyjit.scoring.addressing import Places
 from entropyjit.scoring.binner import Binner, binner_of
 from entropyjit.workers import Workers
 
@@ -50,7 +51,7 @@ def to_table(model: BinsModel, encode: str, table: Table, n_jobs: int | None) ->
     return pa.table(arrays, names=[feature.name for feature in model.features])
 
 
-def _from_matrix(binner: Binner, matrix: NDArray[Any], places: Ints, workers: Workers) -> Floats:
+def _from_matrix(binner: Binner, matrix: NDArray[Any], places: Places, workers: Workers) -> Floats:
     result = np.empty((len(places), len(matrix)))
     size = min(binner.batch_rows, -(-len(matrix) // workers.count)) or 1
     workers.map(
@@ -70,7 +71,7 @@ def to_array(model: BinsModel, encode: str, data: Any, n_jobs: int | None) -> ND
     table = load_table(data, None, n_jobs)
     with Workers(n_jobs, table.n_rows * len(model.features) // _CELLS_PER_FITTED_CELL) as workers:
         if binner.takes_matrix and table.matrix is not None:
-            return _from_matrix(binner, table.matrix, np.array(binner.locate(table)), workers)
+            return _from_matrix(binner, table.matrix, tuple(binner.locate(table)), workers)
         columns = _columns(model, table, workers)
         all_floats = all(
             fits_float(c) if binned is None else binner.ordinal for c, binned in columns

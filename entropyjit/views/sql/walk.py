@@ -12,7 +12,7 @@ import numpy as np
 
 from entropyjit.data.feature import Feature, Kind, time_scale
 from entropyjit.kernels.arrays import groups_of
-from entropyjit.kernels.predict import TIE
+from entropyjit.kernels.hops import TIE
 from entropyjit.kernels.state import NO_CHILD
 from entropyjit.model.conditions import conditions_of
 from entropyjit.model.tree import TreeModel

@@ -1,0 +1,59 @@
+"""The top of a CSV file."""
+
+import contextlib
+import csv
+import itertools
+from dataclasses import dataclass
+from typing import TextIO
+
+from entropyjit.data.sources import Source, format_suffix
+from entropyjit.data.table import LAYOUT_REMEDY, refuse_repeats
+from entropyjit.errors import InputError
+from entropyjit.locations import Location
+
+_SAMPLED_LINES = 100
+_SEPARATORS = ",;\t|"
+_INDEX_NAME = "__index_level_0__"
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    separator: str
+    n_lines: int  # up to its end
+    next_lines: list[str]
+
+
+def _separator(line: str, path: Location, options: Source) -> str:
+    if options.separator or format_suffix(path.path) == ".tsv":
+        return options.separator or "\t"
+    with contextlib.suppress(csv.Error):  # One column has no separator to find.
+        return csv.Sniffer().sniff(line, _SEPARATORS).delimiter
+    return ","
+
+
+def _names(cells: list[str], path: Location) -> list[str]:
+    if len(cells) > 2 and sum(map(bool, cells)) == 1:
+        raise InputError(f"{str(path)!r} starts with a title, not a header. {LAYOUT_REMEDY}")
+    # pandas and R write their row index as a first column with no name.
+    cells[0] = _INDEX_NAME if cells[0] in ("", "Unnamed: 0") else cells[0]
+    names = [name or f"column {i + 1}" for i, name in enumerate(cells)]
+    refuse_repeats(names)
+    return names
+
+
+def read_header(text: TextIO, path: Location, options: Source) -> Header:
+    n_lines = options.skip_rows
+    for line in itertools.islice(text, options.skip_rows, None):
+        line = line.removeprefix("\ufeff")
+        if line.strip(" \t\r\n,;"):
+            break
+        n_lines += 1
+    else:
+        raise InputError(f"{str(path)!r} has no header. Check that the file is whole.")
+    separator = _separator(line, path, options)
+    rows = csv.reader(itertools.chain([line], text), delimiter=separator, skipinitialspace=True)
+    names = _names([cell.strip() for cell in next(rows)], path)
+    return Header(
+        names, separator, n_lines + rows.line_num, list(itertools.islice(text, _SAMPLED_LINES))
+    )
