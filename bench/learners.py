@@ -21,6 +21,9 @@ def read(path):
     return pq.read_table(path) if path.suffix == ".parquet" else pyarrow.csv.read_csv(path)
 
 
+_MOST_ROWS_BY_ROW = 500  # up to which that is the faster way out of Polars
+
+
 def has_text(X):
     if isinstance(X, pa.Table):
         return any(map(is_text, X.schema.types))
@@ -45,6 +48,8 @@ def as_matrix(X):
         ).to_numpy()
     if isinstance(X, pa.Table):
         return np.array([column.to_numpy() for column in X.columns]).T
+    if hasattr(X, "get_columns") and len(X) <= _MOST_ROWS_BY_ROW:
+        return X.to_numpy(order="c")
     return X if isinstance(X, np.ndarray) else X.to_numpy()
 
 

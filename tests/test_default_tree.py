@@ -86,6 +86,27 @@ def test_after_raising_the_tree_still_describes_all_its_rows(table, splits, min_
     np.testing.assert_allclose(model.predict_proba(as_arrow(columns)).sum(axis=1), 1)
 
 
+@given(
+    tables(),
+    st.sampled_from(["gain", "gain_ratio", "damped_ratio"]),
+    st.sampled_from(["grouped", "multiway"]),
+    st.sampled_from(["branch", "fractional"]),
+    st.sampled_from([{}, {}, {"max_depth": 0}, {"max_depth": 2}, {"min_samples_leaf": 40}]),
+)
+def test_folds_grown_as_a_forest_are_those_grown_apart(table, criterion, splits, missing, limits):
+    columns, labels, weights = table
+    model = ej.EntropyTreeClassifier(
+        criterion=criterion, categorical_splits=splits, missing=missing, **limits
+    )
+    together = model.fit(as_arrow(columns), labels, weights).model_.curve
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("entropyjit.learn.tree._MOST_FOREST_CELLS", 0)
+        apart = model.fit(as_arrow(columns), labels, weights).model_.curve
+    if len(labels) >= 30:
+        chosen = [curve[curve["chosen"]].item() for curve in (together, apart)]
+        assert chosen[0] == pytest.approx(chosen[1])
+
+
 def test_a_large_raised_tree_describes_all_its_rows():
     random = np.random.default_rng(0)
     X = random.normal(size=(60_000, 4))

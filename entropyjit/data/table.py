@@ -112,15 +112,15 @@ def _pandas_names(frame: Any) -> tuple[list[str], bool]:
 
 def _from_pandas(frame: Any) -> Table:
     names, named = _pandas_names(frame)
-    if (small := small_matrix(frame)) and small.all_doubles:
-        return _from_doubles(names, small.values, named)
+    if small := small_matrix(frame, only_doubles=True):
+        return _from_doubles(names, small[0], named)
     series = [column for _, column in frame.items()]  # pandas is not safe on other threads
     return replace(_from_columns(names, series, named), n_rows=len(frame))
 
 
 def _from_polars(frame: Any) -> Table:
-    if (small := small_matrix(frame)) and small.all_doubles:
-        return _from_doubles(frame.columns, small.values, True)
+    if small := small_matrix(frame, only_doubles=True):
+        return _from_doubles(frame.columns, small[0], True)
     return _from_columns(frame.columns, frame.get_columns())
 
 

@@ -86,10 +86,18 @@ class TrainingSet:
     labels: Labels
     named: bool
     share: float = 1.0  # of the whole table's rows, where these are a part of it
+    is_forest: bool = False  # the last column says which tree each row is for
 
     def take(self, rows: Ints) -> "TrainingSet":
         columns = [column.take(rows) for column in self.columns]
         return TrainingSet(columns, self.labels.take(rows), self.named, self.share)
+
+    def forest(self, parts: list[Ints]) -> "TrainingSet":
+        """For trees that are grown as the branches of one: each on one part of the rows."""
+        rows, numbers = self.take(np.concatenate(parts)), np.arange(len(parts), dtype=np.int32)
+        feature = Feature("", Kind.CATEGORY, pa.int32(), pa.array(numbers))
+        trees = TrainingColumn(feature, numbers.repeat(list(map(len, parts))))
+        return TrainingSet([*rows.columns, trees], rows.labels, self.named, len(parts), True)
 
 
 def numeric_column(feature: Feature, column: Column) -> TrainingColumn:

@@ -65,7 +65,7 @@ def simplified(column: Column) -> Column:
     arrow_type = value_type(column)
     if isinstance(arrow_type, pa.BaseExtensionType) and column.num_chunks:
         return pa.chunked_array(map(_without_extension, column.chunks))
-    if pa.types.is_decimal(column.type):
+    if pa.types.is_decimal(arrow_type) and arrow_type == column.type:
         with contextlib.suppress(pa.ArrowInvalid):
             if arrow_type.scale == 0:  # Databases write their 64-bit keys like this.
                 return column.cast(pa.int64())
@@ -84,7 +84,8 @@ def to_arrow(column: Column) -> pa.ChunkedArray:
 def value_type(column: Column) -> pa.DataType:
     if isinstance(column, np.ndarray):
         return pa.from_numpy_dtype(column.dtype)
-    return column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    kind = column.type
+    return kind.value_type if isinstance(kind, pa.DictionaryType) else kind
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -19,12 +19,16 @@ from entropyjit.locations import StrPath, location_of
 
 Write = Callable[[pa.Table], None]
 
+_GROUP_ROWS, _GROUP_BYTES = 1 << 18, 32 << 20
 _OTHER_FORMATS = {".arrow", ".feather", ".json", ".jsonl", ".orc", ".xls", ".xlsx", ".zip"}
 _FORMULA_START = r"^\s*[=+\-@]|^[\t\r]"
 _PLAIN_NUMBER = r"^\s*[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?\s*$|^-$"
 
 
 def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    if rows.schema == schema:
+        return rows
+
     def convert(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
         if column.type == kind:
             return column
@@ -71,6 +75,27 @@ def _csv_writer(temporary: Path, destination: PurePath, schema: pa.Schema) -> It
         yield lambda rows: csv.write_table(inert(_conformed(rows, schema)))
 
 
+class _RowGroup:
+    """Batches are sized for the processor's cache, which is too small for a row group."""
+
+    def __init__(self, parquet: pq.ParquetWriter) -> None:
+        self._parquet = parquet
+        self._batches: list[pa.Table] = []
+        self._n_rows = self._n_bytes = 0
+
+    def add(self, rows: pa.Table) -> None:
+        self._batches.append(rows)
+        self._n_rows += len(rows)
+        self._n_bytes += rows.get_total_buffer_size()
+        if self._n_rows >= _GROUP_ROWS or self._n_bytes >= _GROUP_BYTES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._batches:
+            self._parquet.write_table(pa.concat_tables(self._batches))
+        self._batches, self._n_rows, self._n_bytes = [], 0, 0
+
+
 @contextlib.contextmanager
 def _parquet_writer(temporary: Path, schema: pa.Schema, coded: Sequence[str]) -> Iterator[Write]:
     # Hashing is most of the cost of writing few distinct values, and both of these avoid it.
@@ -91,7 +116,9 @@ def _parquet_writer(temporary: Path, schema: pa.Schema, coded: Sequence[str]) ->
         # Readers get the plain types back, whatever form they were written from.
         stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
         parquet.add_key_value_metadata((schema.metadata or {}) | stored)
-        yield lambda rows: parquet.write_table(_conformed(rows, written))
+        group = _RowGroup(parquet)
+        yield lambda rows: group.add(_conformed(rows, written))
+        group.flush()
 
 
 @contextlib.contextmanager

@@ -38,7 +38,7 @@ def _descend_block(
     hops: Hops, rows: Rows, start: int, plain: bool, active: Ints, nodes: Ints
 ) -> bool:
     """A `plain` descent looks for no nulls or categories, and returns False if it met a null."""
-    places, addresses, indices = active[0], active[1], active[2]
+    places, addresses, indices = active, active[BLOCK_ROWS:], active[2 * BLOCK_ROWS :]
     n_active = min(BLOCK_ROWS, rows.n_rows - start)
     # Groups are always whole: past the active rows lie valid, if stale, ones.
     for i in range((n_active + _GROUP_ROWS - 1) & -_GROUP_ROWS):
@@ -46,7 +46,8 @@ def _descend_block(
         addresses[i] = rows.start + places[i] * rows.stride
 
     # The next block is fetched a little at a time, so that memory is never waited for.
-    lines, n_fetched, ahead = rows.first_lines, 0, rows.start + (start + BLOCK_ROWS) * rows.stride
+    lines, ahead = rows.first_lines, rows.start + (start + BLOCK_ROWS) * rows.stride
+    n_fetched = 0 if start + BLOCK_ROWS < rows.n_rows else len(lines)
     lines_per_group = len(lines) * _GROUP_ROWS // (BLOCK_ROWS * hops.first_hops) + 1
     n_hops, total = hops.first_hops, 0.0
     while n_active > 0:

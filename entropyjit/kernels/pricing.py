@@ -20,7 +20,7 @@ class HeldRows(NamedTuple):
     ends: Ints  # the node at which each row ends
     labels: Ints
     weights: Floats
-    usual_label: int  # what a single leaf predicts
+    leaf_is_wrong: Ints  # whether a single leaf would be
 
 
 @kernel
@@ -60,10 +60,11 @@ def judge_rows(parents: Ints, node_labels: Ints, rows: HeldRows, verdicts: Recor
     """
     for row in range(len(rows.ends)):
         node, label, weight = rows.ends[row], rows.labels[row], rows.weights[row]
-        root_is_wrong = label != rows.usual_label
         while node >= 0:
             is_wrong = label != node_labels[node]
             for kind in range(1 + (node == rows.ends[row])):
                 verdicts[kind, node].errors += weight * is_wrong
-                verdicts[kind, node].variance += weight * weight * (is_wrong != root_is_wrong)
+                verdicts[kind, node].variance += (
+                    weight * weight * (is_wrong != rows.leaf_is_wrong[row])
+                )
             node = parents[node]

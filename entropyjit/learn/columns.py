@@ -130,7 +130,7 @@ def _many_valued(data: TrainingSet) -> list[bool]:
         <= WEIGHT_TOLERANCE
         for column in data.columns
     ]
-    return [False] * len(many) if all(many) else many
+    return [False] * len(many) if all(many[: len(many) - data.is_forest]) else many
 
 
 def _is_identifier(column: TrainingColumn, weights: Floats, share: float) -> bool:

@@ -20,6 +20,15 @@ class Draft:
     members: Records
     n_classes: int
 
+    @property
+    def parents(self) -> Ints:
+        """In a compact draft: of each node but the root."""
+        return np.arange(len(self.nodes)).repeat(self.nodes["n_children"])
+
+    @property
+    def parents_of_members(self) -> Ints:
+        return self.parents[self.members["node"] - 1]
+
 
 def new_class_weights(n_nodes: int, n_classes: int) -> Floats:
     remedy = "Raise min_samples_leaf or set max_depth: each node holds a weight per class."
@@ -103,12 +112,6 @@ def compact(draft: Draft) -> Draft:
     return Draft(nodes, tallies_of(nodes, draft.tallies), members, draft.n_classes)
 
 
-def parents_of_members(draft: Draft) -> Ints:
-    """In a compact draft."""
-    parents = np.arange(len(draft.nodes)).repeat(draft.nodes["n_children"])
-    return parents[draft.members["node"] - 1]
-
-
 def to_tree(draft: Draft, smoothing: float) -> Tree:
     """From a compact draft whose tests have been named."""
     return replace(to_paths(draft), class_weights=class_weights_of(draft), smoothing=smoothing)
@@ -116,7 +119,7 @@ def to_tree(draft: Draft, smoothing: float) -> Tree:
 
 def to_paths(draft: Draft) -> Tree:
     """A tree that only routes rows: its one class stands for all, which would be costly if many."""
-    nodes, parents = draft.nodes, parents_of_members(draft)
+    nodes, parents = draft.nodes, draft.parents_of_members
     order = (parents << 32 | draft.members["value"]).argsort()
     members, parents = draft.members[order], parents[order]
     inner = nodes["feature"] != LEAF

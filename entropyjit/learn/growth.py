@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from entropyjit.data.labels import Labels
+from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Ints, Records, enlarged
 from entropyjit.kernels.grouping import new_group_space
 from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Job, Workspace, grow
@@ -19,6 +19,7 @@ from entropyjit.kernels.search import new_search_space
 from entropyjit.kernels.state import (
     CANDIDATE,
     CHILD,
+    GAIN,
     LAST_SPLIT,
     MEMBER,
     NEEDED,
@@ -45,6 +46,7 @@ _LEAST_SHARED_NODE = 200_000
 _LARGEST_SUBTREE = 30_000_000
 _KERNEL_BUDGET = 4_000_000
 _INITIAL_ROOM = 256
+_ANY_SPLIT = Rules(GAIN, fractional=False, strict_leaves=False, min_leaf=0.0, max_depth=1)
 
 
 def _new_growth(pending: Records, nodes: Records, tallies: Tallies) -> Growth:
@@ -142,17 +144,29 @@ class Grower:
                 job = _with_room(job)
         return _draft_of(job.growth, self._shape.n_classes)
 
-    def _split_together(self, job: Job) -> Job:
+    def _split_together(self, job: Job, only_column: int | None = None) -> Job:
         def run(stage: int, span: tuple[int, int]) -> bool:
             return grow(job, self._spaces().own, stage, span, 0)
 
         n_coded, n_threads = self._columns.codes.shape[1], self._workers.count
         listed = _spans(n_coded, self._n_columns, n_threads)
-        self._workers.map(partial(run, SEARCH), _spans(0, n_coded, n_threads) + listed)
+        if only_column is None:
+            self._workers.map(partial(run, SEARCH), _spans(0, n_coded, n_threads) + listed)
+        else:
+            job.split.candidates["valid"] = False
+            run(SEARCH, (only_column, only_column + 1))
         while not run(SPLIT, (0, 0)):
             job = _with_room(job)
         self._workers.map(partial(run, PARTITION), listed)
         return job
+
+    def _split_into_trees(self, job: Job) -> Job:
+        """The root tests the last feature, whatever that gains, and no pruning removes the test."""
+        job.growth.stack[0]["depth"], job.growth.nodes[0]["errors"] = -1, np.inf
+        column = int(self._columns.traits["feature"].argmax())
+        return self._split_together(job._replace(rules=_ANY_SPLIT), column)._replace(
+            rules=self._rules
+        )
 
     def _hand_off(self, job: Job, most_rows: int) -> tuple[Task[Draft], Ints]:
         """Take small nodes off the stack, as many as fit in `most_rows`, for another thread."""
@@ -171,21 +185,22 @@ class Grower:
         growth = _new_growth(pending, roots, tallies_of(roots, job.growth.tallies))
         return self._workers.start(partial(self._grow_alone, store, growth)), pending["node"]
 
-    def grow(self, store: Store, labels: Labels) -> tuple[Draft, list[tuple[Draft, Ints]]]:
+    def grow(self, store: Store, data: TrainingSet) -> tuple[Draft, list[tuple[Draft, Ints]]]:
         """A trunk and its branches, to be grafted once the store's memory is free."""
-        n_rows, workers = self._shape.n_rows, self._workers
+        n_rows, labels, workers = self._shape.n_rows, data.labels, self._workers
         root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
         start = weighed(new_leaves(1), labels.class_weights[np.newaxis], np.empty(0, MEMBER))
-        growth = _new_growth(root, start.nodes, start.tallies)
+        job = self._job(store, _new_growth(root, start.nodes, start.tallies))
+        job = self._split_into_trees(job) if data.is_forest else job
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
             _LARGEST_SUBTREE // self._n_columns,
         )
         most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
         if n_rows <= most_rows:
-            return self._grow_alone(store, growth), []
+            return self._grow_alone(job.store, job.growth), []
 
-        job, tasks, roots = self._job(store, growth), [], []
+        tasks, roots = [], []
         backlog: list[Task[Draft]] = []
         while n_pending := job.growth.usage[USED]["stack"]:
             top = job.growth.stack[n_pending - 1]

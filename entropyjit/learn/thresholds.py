@@ -9,7 +9,7 @@ from entropyjit.data.cutting import bucket_type, find_buckets
 from entropyjit.data.training import TrainingColumn
 from entropyjit.kernels.arrays import Floats, Ints, Records, groups_of
 from entropyjit.kernels.state import LEAF, NO_VALUE
-from entropyjit.learn.draft import Draft, parents_of_members
+from entropyjit.learn.draft import Draft
 from entropyjit.workers import Workers
 
 
@@ -85,7 +85,7 @@ def name_tests(
     nodes, values = draft.nodes, draft.members["value"]
     nodes["threshold"], nodes["exact_threshold"] = np.nan, 0
     tests = groups_of(nodes["feature"])
-    members = groups_of(nodes["feature"][parents_of_members(draft)])
+    members = groups_of(nodes["feature"][draft.parents_of_members])
 
     def name(feature: int) -> Bucketed | None:
         column, own = columns[feature], tests[feature]

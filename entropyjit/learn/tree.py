@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from entropyjit.data.training import TrainingSet
-from entropyjit.kernels.arrays import Floats, Records
+from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.pruning import Estimate
 from entropyjit.kernels.state import NO_CHILD, Rules
 from entropyjit.learn import pruning, tuning
 from entropyjit.learn.binning import as_categories
 from entropyjit.learn.columns import prepare
-from entropyjit.learn.draft import Draft, compact, graft, to_paths, to_tree
+from entropyjit.learn.draft import Draft, compact, graft, to_tree
 from entropyjit.learn.growth import Grower
 from entropyjit.learn.raising import prune_and_raise
 from entropyjit.learn.thresholds import Placing, name_tests
 from entropyjit.model.tree import Tree, TreeModel
 from entropyjit.workers import Workers
 
+# Up to this many cells, calls cost more than growth, so the folds' trees are grown as one forest.
+# Its root must split, which takes two classes, and weights that cannot pass for zero.
+_MOST_FOREST_CELLS, _LEAST_FOREST_WEIGHT = 50_000, 1e-3
 # Up to this many cells, threads take a fold each; above it they share each fold, in less memory.
 _MOST_CELLS_PER_THREAD = 2_000_000
 
@@ -46,7 +49,7 @@ class _Grown:
 def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
     prepared = prepare(data, workers)
     grower = Grower(prepared.columns, settings.rules, prepared.shape, workers)
-    (trunk, branches), code_values = grower.grow(prepared.store, data.labels), prepared.code_values
+    (trunk, branches), code_values = grower.grow(prepared.store, data), prepared.code_values
     del prepared, grower  # Pruning takes their memory.
     draft = graft(trunk, branches) if branches else trunk
     del trunk, branches
@@ -71,24 +74,40 @@ def grow_draft(data: TrainingSet, settings: Settings, workers: Workers) -> Draft
     )
 
 
-def try_fold(
-    data: TrainingSet, settings: Settings, fold: tuning.Fold, workers: Workers
-) -> tuple[tuning.Outcome, tuning.Outcome]:
-    """How a tree of the other rows does on them, and on those held out."""
-    grown = _grow(
-        data.take(np.delete(np.arange(len(data.labels.codes)), fold.held)), settings, workers
-    )
-    steps = tuning.last_steps(grown.draft, fold.prices)
-    return tuning.fold_outcomes(_named(grown, False, None, workers), steps, fold, data)
+def grow_trial(
+    data: TrainingSet, settings: Settings, prices: Floats, workers: Workers
+) -> tuple[Draft, Ints]:
+    """A tree to judge on other rows, and the last price at which each of its nodes tests."""
+    grown = _grow(data, settings, workers)
+    return _named(grown, False, None, workers), tuning.last_steps(grown.draft, prices)
 
 
 def _try_folds(
-    data: TrainingSet, settings: Settings, folds: list[tuning.Fold], workers: Workers
+    data: TrainingSet, settings: Settings, prices: Floats, folds: list[Ints], workers: Workers
 ) -> list[tuning.Outcome]:
-    n_cells = len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
+    labels = data.labels
+
+    def others(held: Ints) -> Ints:
+        is_other = np.ones(len(labels.codes), np.bool_)
+        is_other[held] = False
+        return is_other.nonzero()[0]
+
+    def try_one(held: Ints, workers: Workers) -> tuning.Outcome:
+        draft, steps = grow_trial(data.take(others(held)), settings, prices, workers)
+        return tuning.held_outcome(
+            draft, steps, len(prices), data.take(held), draft.nodes["label"][0]
+        )
+
+    n_cells = len(labels.codes) * (len(data.columns) + len(labels.classes))
+    is_light = labels.weights is not None and labels.weights.min() < _LEAST_FOREST_WEIGHT
+    if n_cells <= _MOST_FOREST_CELLS and len(labels.classes) > 1 and not is_light:
+        draft, steps = grow_trial(data.forest(list(map(others, folds))), settings, prices, workers)
+        held = data.forest(folds)
+        usual_labels = draft.nodes["label"][1:][held.columns[-1].values]
+        return [tuning.held_outcome(draft, steps, len(prices), held, usual_labels)]
     if len(folds) > 1 and n_cells <= _MOST_CELLS_PER_THREAD:
-        return workers.map(lambda fold: try_fold(data, settings, fold, workers.alone())[1], folds)
-    return [try_fold(data, settings, fold, workers)[1] for fold in folds]
+        return workers.map(lambda held: try_one(held, workers.alone()), folds)
+    return [try_one(held, workers) for held in folds]
 
 
 def grow_at_price(
@@ -97,7 +116,7 @@ def grow_at_price(
     """Also returns how every other price would have done on these rows."""
     grown = _grow(data, settings, workers)
     steps = tuning.last_steps(grown.draft, prices)
-    training = tuning.training_outcome(to_paths(grown.draft), grown.draft.nodes, steps, len(prices))
+    training = tuning.training_outcome(grown.draft, steps, len(prices))
     # Raising needs the subtrees that fall just short of the price, but not those far below it.
     raises = not settings.rules.fractional and step < len(prices) - 1
     first_kept = np.searchsorted(prices, prices[step] / 2) if raises else step
@@ -110,8 +129,7 @@ def _grow_tuned(
     data: TrainingSet, settings: Settings, seed: int, workers: Workers
 ) -> tuple[Draft, Records]:
     prices = tuning.price_ladder(data.labels.total_weight)
-    folds = [tuning.Fold(held, prices) for held in tuning.folds_of(data, seed)]
-    outcomes = _try_folds(data, settings, folds, workers)
+    outcomes = _try_folds(data, settings, prices, tuning.folds_of(data, seed), workers)
     step = tuning.choose_step(outcomes)
     draft, training = grow_at_price(data, settings, prices, step, workers)
     return draft, tuning.curve_of(prices, training, outcomes, step)

@@ -43,13 +43,6 @@ class Outcome:
     weight: float
 
 
-@dataclass(frozen=True)
-class Fold:
-    held: Ints
-    prices: Floats
-    usual_label: int | None = None  # of a single leaf, where the tree is only a part of one
-
-
 def price_ladder(total_weight: float) -> Floats:
     n_steps = math.ceil(math.log(total_weight / _LOWEST_PRICE, _PRICE_STEP))
     return np.append(0.0, _LOWEST_PRICE * _PRICE_STEP ** np.arange(n_steps + 1))
@@ -93,44 +86,42 @@ def _ends(paths: Tree, data: TrainingSet) -> Ints:
 
 
 def _along_prices(
-    tree: Tree, steps: Ints, n_prices: int, as_leaf: Floats, stopped: Floats
+    draft: Draft, steps: Ints, n_prices: int, as_leaf: Floats, stopped: Floats | float = 0.0
 ) -> Floats:
     """Total something over the leaves, and over the rows that stop at a test, at each price."""
-    change = np.bincount(tree.parent[1:], as_leaf[1:], tree.node_count) + stopped - as_leaf
-    by_last_step = np.bincount(steps + 1, change, n_prices + 1)[1:]
-    return as_leaf[0] + np.cumsum(by_last_step[::-1])[::-1]
+    change = np.bincount(draft.parents, as_leaf[1:], len(as_leaf)) + stopped - as_leaf
+    by_last_step = np.bincount(steps + 1, change, n_prices + 1)
+    return as_leaf[0] + by_last_step[:0:-1].cumsum()[::-1]
 
 
-def _leaves(tree: Tree, steps: Ints, n_prices: int) -> Floats:
-    return _along_prices(tree, steps, n_prices, np.ones(tree.node_count), np.zeros(tree.node_count))
+def _leaves(draft: Draft, steps: Ints, n_prices: int) -> Floats:
+    return _along_prices(draft, steps, n_prices, np.ones(len(steps)))
 
 
-def training_outcome(tree: Tree, nodes: Records, steps: Ints, n_prices: int) -> Outcome:
-    errors = _along_prices(tree, steps, n_prices, nodes["errors"], np.zeros(tree.node_count))
-    return Outcome(_leaves(tree, steps, n_prices), errors, np.zeros(n_prices), tree.weight[0])
+def training_outcome(draft: Draft, steps: Ints, n_prices: int) -> Outcome:
+    errors = _along_prices(draft, steps, n_prices, draft.nodes["errors"])
+    weight = draft.nodes["weight"][0]
+    return Outcome(_leaves(draft, steps, n_prices), errors, np.zeros(n_prices), weight)
 
 
-def fold_outcomes(
-    draft: Draft, steps: Ints, fold: Fold, data: TrainingSet
-) -> tuple[Outcome, Outcome]:
-    """On the rows that the draft was grown on, and on the fold's."""
-    held, n_prices = data.take(fold.held), len(fold.prices)
+def held_outcome(
+    draft: Draft, steps: Ints, n_prices: int, held: TrainingSet, usual_labels: Ints | int
+) -> Outcome:
+    """`usual_labels` are what a single leaf would predict for the held-out rows."""
     tree, labels = to_paths(draft), held.labels
     weights = np.ones(len(labels.codes)) if labels.weights is None else labels.weights
-    usual_label = int(draft.nodes["label"][0]) if fold.usual_label is None else fold.usual_label
-    rows = pricing.HeldRows(_ends(tree, held), labels.codes, weights, usual_label)
+    rows = pricing.HeldRows(_ends(tree, held), labels.codes, weights, labels.codes != usual_labels)
     verdicts = np.zeros((2, tree.node_count), pricing.VERDICT)
     pricing.judge_rows(tree.parent, draft.nodes["label"].copy(), rows, verdicts)
     errors, variance = (
-        _along_prices(tree, steps, n_prices, *verdicts[name]) for name in ("errors", "variance")
+        _along_prices(draft, steps, n_prices, *verdicts[name]) for name in ("errors", "variance")
     )
-    training = training_outcome(tree, draft.nodes, steps, n_prices)
-    return training, Outcome(training.leaves, errors, variance, labels.total_weight)
+    return Outcome(_leaves(draft, steps, n_prices), errors, variance, labels.total_weight)
 
 
 def choose_step(folds: list[Outcome]) -> int:
     errors = np.maximum(sum(fold.errors for fold in folds), 0)
-    leaves = np.mean([fold.leaves for fold in folds], axis=0)
+    leaves = sum(fold.leaves for fold in folds)
     badness = np.log(errors + 1) + _SIZE_EXPONENT * np.log(leaves)
     most_errors = errors.min() + _MOST_ACCURACY_GIVEN_UP * sum(fold.weight for fold in folds)
     badness[errors > most_errors] = np.inf
@@ -147,8 +138,11 @@ def curve_of(prices: Floats, training: Outcome, folds: list[Outcome], step: int)
     curve["held_out_accuracy"] = 1 - sum(f.errors for f in folds) / sum(f.weight for f in folds)
     curve["chosen"][step] = True
     # Of prices that give the same trees, one row is enough.
-    changes = (np.diff(curve["leaves"], prepend=0) != 0) | (
-        np.diff(curve["held_out_accuracy"], prepend=-1) != 0
+    leaves, accuracy, changes = (
+        curve["leaves"],
+        curve["held_out_accuracy"],
+        np.ones(len(curve), bool),
     )
-    stretch = np.cumsum(changes)
+    changes[1:] = (leaves[1:] != leaves[:-1]) | (accuracy[1:] != accuracy[:-1])
+    stretch = changes.cumsum()
     return curve[curve["chosen"] | (changes & (stretch != stretch[step]))]

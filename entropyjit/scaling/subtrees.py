@@ -7,7 +7,7 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.learn import tuning
 from entropyjit.learn.draft import Draft
-from entropyjit.learn.tree import Settings, grow_at_price, grow_draft, try_fold
+from entropyjit.learn.tree import Settings, grow_at_price, grow_draft, grow_trial
 from entropyjit.scaling import blocks
 from entropyjit.scaling.blocks import Block
 from entropyjit.scaling.pricing import Priced, none_held_out
@@ -51,9 +51,15 @@ class Subtree:
         sums = _sums(len(self._survey.classes), seed, block).astype(float)
         if held.all():
             return Priced(sums)
-        fold = tuning.Fold(np.flatnonzero(held), self._prices, self._survey.usual_label)
+        data, n_prices = blocks.training_set(self._survey, block), len(self._prices)
+        draft, steps = grow_trial(
+            data.take(np.flatnonzero(~held)), self._settings, self._prices, workers
+        )
+        held_out, usual_label = data.take(np.flatnonzero(held)), self._survey.usual_label
         return Priced(
-            sums, *try_fold(blocks.training_set(self._survey, block), self._settings, fold, workers)
+            sums,
+            tuning.training_outcome(draft, steps, n_prices),
+            tuning.held_outcome(draft, steps, n_prices, held_out, usual_label),
         )
 
     def grow(

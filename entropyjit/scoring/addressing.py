@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from entropyjit import kernels
 from entropyjit.data import encoding
 from entropyjit.data.feature import Feature
-from entropyjit.data.small import SmallMatrix
 from entropyjit.data.table import Table, as_table
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.hops import BLOCK_ROWS, Rows
@@ -36,12 +35,12 @@ class Locator:
     def __call__(self, table: Table) -> list[int]:
         return encoding.locate(self._features, self._wanted, self._named, table)
 
-    def in_small(self, matrix: SmallMatrix, data: Any) -> Places:
+    def in_small(self, header: Any, data: Any) -> Places:
         """Small tables come in great numbers, and as a rule each like the last."""
-        header, places = self._last
-        if header != matrix.header:
+        last_header, places = self._last
+        if header != last_header:
             places = tuple(self(as_table(data)))
-            self._last = (matrix.header, places)
+            self._last = (header, places)
         return places
 
 

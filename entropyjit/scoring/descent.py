@@ -17,7 +17,7 @@ from entropyjit.scoring.addressing import Places, array_rows, matrix_rows
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
 
 _BATCH_CELLS = 1 << 21
-_BATCH_ROWS = (1 << 12, 1 << 17)
+_LEAST_BATCH_ROWS, _MOST_BATCH_ROWS = 1 << 12, 1 << 17
 # NumPy takes this many hops in less time than Numba takes to load.
 _MOST_HOPS_WITHOUT_NUMBA = 2_000_000
 # In its usual mode, `take` would fill a copy of its `out` first.
@@ -78,10 +78,12 @@ class Descent:
         self._rows_without_numba = _MOST_HOPS_WITHOUT_NUMBA // self._hops.first_hops
         # Each batch looks its categories up afresh, which must not outweigh its rows.
         fitting = _BATCH_CELLS // (len(self.tested) + tree.class_weights.shape[1])
-        self.batch_rows = max(int(np.clip(fitting, *_BATCH_ROWS)), *sizes)
+        self.batch_rows = max(min(fitting, _MOST_BATCH_ROWS), _LEAST_BATCH_ROWS, *sizes)
 
     def score_matrix(self, matrix: NDArray[Any], places: Places) -> Scores:
         """In place. `places` are its columns for the tested features."""
+        if not places:
+            return self.score_arrays([], len(matrix))
         return self._score(matrix_rows(matrix, places), False)
 
     def score_arrays(self, arrays: list[Floats], n_rows: int, trace: bool = False) -> Scores:
@@ -99,9 +101,8 @@ class Descent:
         return Scores(nodes, _NO_ROWS, self._no_blends, _NO_PARTS)
 
     def _score(self, rows: Rows, trace: bool) -> Scores:
-        nodes, active = np.zeros(rows.n_rows, np.intp), np.empty((3, BLOCK_ROWS), np.int64)
-        predict = kernels.predict
-        if not (self.tested and predict.descend(self._hops[:], rows[:], active, nodes)):
+        nodes, predict = np.empty(rows.n_rows, np.intp), kernels.predict
+        if not predict.descend(self._hops[:], rows[:], np.empty(3 * BLOCK_ROWS, np.intp), nodes):
             return self._settled(nodes)
         unsettled = np.flatnonzero(nodes < 0)
         blends = np.zeros((len(unsettled), self._no_blends.shape[1]))

@@ -60,8 +60,11 @@ def predict_file(
 
     def work(columns: list[Column], kept: list[pa.ChunkedArray], n_rows: int) -> Written:
         scores = predictor.score_columns(columns, n_rows, trace=explain)
-        labels = predictor.labels(scores).astype(np.int32)
-        prediction = pa.DictionaryArray.from_arrays(labels, fitted.classes, safe=False)
+        if pa.types.is_integer(fitted.classes.type):
+            prediction = predictor.predictions(scores)
+        else:
+            labels = predictor.labels(scores).astype(np.int32)
+            prediction = pa.DictionaryArray.from_arrays(labels, fitted.classes, safe=False)
         probabilities = predictor.probabilities(scores).T if proba else ()
         explanation = [explainer.table(scores)["explanation"]] if explain else []
         return [*kept, prediction, *probabilities, *explanation], scores.new_values

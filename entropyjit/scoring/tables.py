@@ -91,8 +91,10 @@ def score_input(
     predictor: Predictor, data: Any, output: Output, n_jobs: int | None
 ) -> NDArray[Any]:
     if predictor.takes_matrix and (small := small_matrix(data)):
-        places = predictor.locate.in_small(small, data)
-        return output(predictor, predictor.score_matrix(small.values, places))
+        matrix, header = small
+        return output(
+            predictor, predictor.score_matrix(matrix, predictor.locate.in_small(header, data))
+        )
     if is_path(data):
         return np.concatenate(score_batches(predictor, data, partial(output, predictor), n_jobs))
     table = as_table(data)

@@ -65,8 +65,9 @@ def to_array(model: BinsModel, encode: str, data: Any, n_jobs: int | None) -> ND
     """Of floats if they hold every column exactly, and otherwise of objects."""
     binner = binner_of(model, encode)
     if binner.takes_matrix and (small := small_matrix(data)):
-        result = np.empty((len(binner.features), len(small.values)))
-        binner.fill(small.values, binner.locate.in_small(small, data), result)
+        matrix, header = small
+        result = np.empty((len(binner.features), len(matrix)))
+        binner.fill(matrix, binner.locate.in_small(header, data), result)
         return result.T
     table = load_table(data, None, n_jobs)
     with Workers(n_jobs, table.n_rows * len(model.features) // _CELLS_PER_FITTED_CELL) as workers:
