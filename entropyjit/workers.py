@@ -69,6 +69,11 @@ class Workers:
         self._stop = SimpleNamespace(is_set=False)
         self._pool = ThreadPoolExecutor(self.count - 1, "entropyjit") if self.count > 1 else None
 
+    @classmethod
+    def for_waiting_caller(cls, n_threads: int) -> Self:
+        """For `in_order` on items that cost little to make: the caller then counts for none."""
+        return cls(n_threads + (n_threads > 1))
+
     def checkpoint(self) -> None:
         """Long tasks call this often, so that Ctrl-C or an error does not wait for them."""
         if self._stop.is_set:

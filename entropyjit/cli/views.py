@@ -27,15 +27,14 @@ def _format_of(output: str) -> str:
 def _rules(model: Any, output: str | None) -> str | None:
     """As text, unless the output's name asks for a table, which is then written."""
     from entropyjit.data.sources import is_csv
-    from entropyjit.data.writing import table_writer
+    from entropyjit.data.writing import write_batches
     from entropyjit.views.columns import show_table
 
     rules = ej.export_rules(model)
     if output is None or _format_of(output) != "rules":
         return show_table(rules.select(["class", "rows", "support", "confidence", "lift", "rule"]))
     rules = rules.drop_columns("conditions") if is_csv(location_of(output).path) else rules
-    with table_writer(output, rules.schema, ()) as write:
-        write(rules)
+    write_batches([rules], rules.schema, output)
     return None
 
 

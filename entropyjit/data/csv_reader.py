@@ -152,9 +152,7 @@ class CsvReader:
         needed = {*wanted.names, self.names[-1]}
         names = [name for name in self.names if name in needed]
         parse = partial(self._parse, self._conversion(names, self._decimal_columns(wanted)))
-        n_parsing = min(self._n_threads, _MOST_CHUNKS_AT_ONCE)
-        # The caller is not counted among several, because it mostly waits.
-        with Workers(n_parsing + (n_parsing > 1)) as workers:
+        with Workers.for_waiting_caller(min(self._n_threads, _MOST_CHUNKS_AT_ONCE)) as workers:
             yield from workers.in_order(parse, enumerate(self._chunks()))
 
     def _by_stream(self) -> Iterator[pa.Table]:

@@ -22,9 +22,10 @@ _MOST_COUNTED = 1 << 16
 
 def to_column(values: Any, name: str) -> Column:
     """From a one-dimensional array, series or list."""
-    dtype = getattr(values, "dtype", None)
+    dtype, is_pandas = getattr(values, "dtype", None), hasattr(type(values), "iloc")
     if isinstance(dtype, np.dtype) and not np.ma.isMaskedArray(values):
         if dtype.kind in "fiu":
+            values = values.values if is_pandas else values
             return np.asarray(values, np.float64 if dtype.itemsize > 8 else dtype.newbyteorder("="))
         if dtype.kind == "c":
             raise InputError(f"Complex data not supported: convert {name} to real numbers.")
@@ -35,7 +36,7 @@ def to_column(values: Any, name: str) -> Column:
             values = values.to_list()
         if isinstance(values, pa.ChunkedArray):
             return values
-        if hasattr(values, "__arrow_c_stream__") and not hasattr(values, "iloc"):
+        if not is_pandas and hasattr(values, "__arrow_c_stream__"):
             return pa.chunked_array(values)
         converted = values if isinstance(values, pa.Array) else pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError) as error:

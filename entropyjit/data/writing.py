@@ -1,8 +1,7 @@
 """Write batches to one Parquet or CSV file, atomically."""
 
 import base64
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 
 import pyarrow as pa
@@ -16,8 +15,7 @@ from entropyjit.data.values import decoded
 from entropyjit.errors import InputError
 from entropyjit.files import replacing
 from entropyjit.locations import StrPath, location_of
-
-Write = Callable[[pa.Table], None]
+from entropyjit.workers import Workers
 
 _GROUP_ROWS, _GROUP_BYTES = 1 << 18, 32 << 20
 _OTHER_FORMATS = {".arrow", ".feather", ".json", ".jsonl", ".orc", ".xls", ".xlsx", ".zip"}
@@ -52,52 +50,45 @@ def _as_inert_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(formula, pc.binary_join_element_wise("'", column, ""), column)
 
 
-@contextlib.contextmanager
-def _csv_writer(temporary: Path, destination: PurePath, schema: pa.Schema) -> Iterator[Write]:
+def _csv_text(
+    batches: Iterable[pa.Table], schema: pa.Schema, path: PurePath, workers: Workers
+) -> Iterator[pa.Buffer]:
     names = _as_inert_text(pa.chunked_array([schema.names])).to_pylist()
+    separator = "\t" if format_suffix(path) == ".tsv" else ","
     for field in schema:
         kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         if not (is_text(kind) or is_quantity(kind) or kind == pa.bool_()):
             raise InputError(f"CSV cannot hold column {field.name!r} ({kind}). Write Parquet.")
 
-    def inert(rows: pa.Table) -> pa.Table:
-        return pa.table([_as_inert_text(column) for column in rows.columns], names=names)
+    def text(rows: pa.Table, header: bool = False) -> pa.Buffer:
+        inert = pa.table(list(map(_as_inert_text, _conformed(rows, schema).columns)), names=names)
+        sink, options = (
+            pa.BufferOutputStream(),
+            arrow_csv.WriteOptions(include_header=header, delimiter=separator),
+        )
+        arrow_csv.write_csv(inert, sink, options)
+        return sink.getvalue()
 
-    options = arrow_csv.WriteOptions(
-        delimiter="\t" if format_suffix(destination) == ".tsv" else ","
-    )
-    with (
-        pa.output_stream(temporary, compression=compression_of(destination)) as stream,
-        arrow_csv.CSVWriter(
-            stream, inert(schema.empty_table()).schema, write_options=options
-        ) as csv,
-    ):
-        yield lambda rows: csv.write_table(inert(_conformed(rows, schema)))
+    yield text(schema.empty_table(), header=True)
+    yield from workers.in_order(text, batches)
 
 
-class _RowGroup:
-    """Batches are sized for the processor's cache, which is too small for a row group."""
-
-    def __init__(self, parquet: pq.ParquetWriter) -> None:
-        self._parquet = parquet
-        self._batches: list[pa.Table] = []
-        self._n_rows = self._n_bytes = 0
-
-    def add(self, rows: pa.Table) -> None:
-        self._batches.append(rows)
-        self._n_rows += len(rows)
-        self._n_bytes += rows.get_total_buffer_size()
-        if self._n_rows >= _GROUP_ROWS or self._n_bytes >= _GROUP_BYTES:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._batches:
-            self._parquet.write_table(pa.concat_tables(self._batches))
-        self._batches, self._n_rows, self._n_bytes = [], 0, 0
+def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Batches are sized for the processor's cache, and may be too small to be a group each."""
+    group, n_rows, n_bytes = [], 0, 0
+    for rows in batches:
+        group.append(rows)
+        n_rows, n_bytes = n_rows + len(rows), n_bytes + rows.get_total_buffer_size()
+        if n_rows >= _GROUP_ROWS or n_bytes >= _GROUP_BYTES:
+            yield pa.concat_tables(group)
+            group, n_rows, n_bytes = [], 0, 0
+    if group:
+        yield pa.concat_tables(group)
 
 
-@contextlib.contextmanager
-def _parquet_writer(temporary: Path, schema: pa.Schema, coded: Sequence[str]) -> Iterator[Write]:
+def _write_parquet(
+    batches: Iterable[pa.Table], schema: pa.Schema, temporary: Path, coded: Sequence[str]
+) -> None:
     # Hashing is most of the cost of writing few distinct values, and both of these avoid it.
     integers = [name for name in coded if pa.types.is_integer(schema.field(name).type)]
     text = [name for name in coded if is_text(schema.field(name).type)]
@@ -116,14 +107,18 @@ def _parquet_writer(temporary: Path, schema: pa.Schema, coded: Sequence[str]) ->
         # Readers get the plain types back, whatever form they were written from.
         stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
         parquet.add_key_value_metadata((schema.metadata or {}) | stored)
-        group = _RowGroup(parquet)
-        yield lambda rows: group.add(_conformed(rows, written))
-        group.flush()
+        for group in _row_groups(_conformed(rows, written) for rows in batches):
+            parquet.write_table(group)
 
 
-@contextlib.contextmanager
-def table_writer(destination: StrPath, schema: pa.Schema, coded: Sequence[str]) -> Iterator[Write]:
-    """CSV if the name says so, and otherwise Parquet.
+def write_batches(
+    batches: Iterable[pa.Table],
+    schema: pa.Schema,
+    destination: StrPath,
+    coded: Sequence[str] = (),
+    n_threads: int = 1,
+) -> None:
+    """As CSV if the name says so, and otherwise as Parquet.
 
     The `coded` columns have few values, and may be handed over as dictionary arrays.
     """
@@ -131,10 +126,11 @@ def table_writer(destination: StrPath, schema: pa.Schema, coded: Sequence[str]) 
     if format_suffix(path) in _OTHER_FORMATS:
         raise InputError(f"Cannot write {path.suffix} files. End the name in .parquet or .csv.")
     with replacing(destination) as temporary:
-        writer = (
-            _csv_writer(temporary, path, schema)
-            if is_csv(path)
-            else _parquet_writer(temporary, schema, coded)
-        )
-        with writer as write:
-            yield write
+        if is_csv(path):
+            with (
+                pa.output_stream(temporary, compression_of(path)) as stream,
+                Workers.for_waiting_caller(n_threads) as workers,
+            ):
+                stream.writelines(_csv_text(batches, schema, path, workers))
+        else:
+            _write_parquet(batches, schema, temporary, coded)

@@ -11,7 +11,7 @@ from entropyjit.data.labels import Labels
 from entropyjit.data.training import TrainingColumn, TrainingSet
 from entropyjit.data.values import MISSING_CODE
 from entropyjit.kernels import ordering
-from entropyjit.kernels.arrays import Floats, Ints, read_only
+from entropyjit.kernels.arrays import Floats, Ints, Records, read_only
 from entropyjit.kernels.entries import LABEL_SHIFT, NULL
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.state import COLUMN, Columns, Store
@@ -20,6 +20,8 @@ from entropyjit.workers import Workers
 # A histogram pays while it fits the cache and has fewer cells than the table has rows.
 _MOST_CELLS = 8192
 _LEAST_ROWS_PER_CELL = 4
+# Fewer numbers are sorted in the time that looking for repeats would take.
+_LEAST_NUMBERED_ROWS = 128
 # C4.5 leaves a column with this many values per row out of its mean gain.
 _MANY_VALUES_PER_ROW = 0.3
 _FEW_CATEGORIES = 10
@@ -123,22 +125,32 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
     return matrix
 
 
-def _many_valued(data: TrainingSet) -> list[bool]:
-    many = [
-        column.feature.multiway
-        and _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0) * data.share
-        <= WEIGHT_TOLERANCE
-        for column in data.columns
-    ]
-    return [False] * len(many) if all(many[: len(many) - data.is_forest]) else many
-
-
 def _is_identifier(column: TrainingColumn, weights: Floats, share: float) -> bool:
     """Names, ticket numbers and the like: a value has under two rows on average."""
     n_values = column.n_codes or 0
-    if not column.feature.multiway or n_values <= _FEW_CATEGORIES:
-        return False
-    return bool(2 * n_values * share > weights.sum(where=column.values != MISSING_CODE))
+    return n_values > _FEW_CATEGORIES and bool(
+        2 * n_values * share > weights.sum(where=column.values != MISSING_CODE)
+    )
+
+
+def _traits(data: TrainingSet, weights: Floats) -> Records:
+    """By feature."""
+    traits = np.zeros(len(data.columns), COLUMN)
+    traits["feature"], many_valued = np.arange(len(traits)), traits["many_valued"]
+    for feature, column in enumerate(data.columns):
+        if column.feature.multiway:
+            spare = (
+                _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0) * data.share
+            )
+            traits[feature] = (
+                feature,
+                True,
+                spare <= WEIGHT_TOLERANCE,
+                _is_identifier(column, weights, data.share),
+            )
+    if many_valued[: len(traits) - data.is_forest].all():
+        many_valued[:] = False
+    return traits
 
 
 def prepare(data: TrainingSet, workers: Workers) -> Prepared:
@@ -153,7 +165,11 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
         if column.n_codes is not None and column.n_codes <= most_codes:
             return _keep_codes(column.values, column.n_codes)
         values = read_only(column.floats())
-        coded = _find_codes(values, most_codes) if most_codes > 1 else None
+        coded = (
+            _find_codes(values, most_codes)
+            if most_codes > 1 and n_rows >= _LEAST_NUMBERED_ROWS
+            else None
+        )
         if coded:
             return coded
         place = next(places)
@@ -167,18 +183,8 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     order = [*coded, *sorted(listed, key=lambda feature: listed[feature].place)]
 
     weights = np.ones(n_rows) if data.labels.weights is None else data.labels.weights.copy()
-    many_valued = _many_valued(data)
-    traits = [
-        (
-            feature,
-            data.columns[feature].feature.multiway,
-            many_valued[feature],
-            _is_identifier(data.columns[feature], weights, data.share),
-        )
-        for feature in order
-    ]
     columns = Columns(
-        traits=np.array(traits, COLUMN),
+        traits=_traits(data, weights).take(order),
         codes=by_rows([form.codes for form in coded.values()], n_rows, np.uint16, workers),
         code_offsets=np.array(
             [0, *itertools.accumulate(len(f.values) + 1 for f in coded.values())]
@@ -194,7 +200,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     shape = Shape(
         n_rows=n_rows,
         n_classes=len(data.labels.classes),
-        most_children=max(2, *((column.n_codes or 0) + 1 for column in data.columns)),
+        most_children=max(column.n_codes or 1 for column in data.columns) + 1,
         entry_type=entries.dtype,
         has_nulls=any(form.has_nulls for form in held),
     )

@@ -2,13 +2,13 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
-from entropyjit.data.writing import table_writer
+from entropyjit.data.writing import write_batches
 from entropyjit.files import refuse_overwriting
 from entropyjit.locations import StrPath
 from entropyjit.scoring.runs import Run
@@ -39,8 +39,12 @@ def write_results(
 ) -> ScoringReport:
     refuse_overwriting(destination, run.inputs)
     new_values = Counter[str]()
-    with table_writer(destination, schema, coded) as write, contextlib.closing(results):
+
+    def batches() -> Iterator[pa.Table]:
         for columns, new in results:
-            write(pa.table(columns, names=schema.names))
             new_values.update(new)
+            yield pa.table(columns, names=schema.names)
+
+    with contextlib.closing(results):
+        write_batches(batches(), schema, destination, coded, run.files[0].n_threads)
     return ScoringReport(run.n_rows, dict(new_values))
