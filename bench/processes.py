@@ -61,7 +61,7 @@ def fit_memory(n_rows, algorithm):
 def fit_shape(name, scale, algorithm):
     """The seconds, and the peak bytes above the input."""
     model, (X, labels) = model_named(algorithm), SHAPES[name](scale)
-    model.fit(X[:500], labels[:500])
+    model.fit(X, labels)  # Fewer rows might not compile every kernel that these need.
     start = time.perf_counter()
     peak = _peak_above_now(lambda: model.fit(X, labels))
     return time.perf_counter() - start, peak

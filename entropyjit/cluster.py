@@ -1,12 +1,12 @@
 """Dask, which is imported only once a user brings a frame or names a scheduler."""
 
-import collections
 import contextlib
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from entropyjit import workers
 from entropyjit.errors import InputError
 from entropyjit.locations import shown
 
@@ -54,10 +54,6 @@ def in_order(
 ) -> Iterator[Result]:
     """Only a few results wait at a time."""
     held, most = shared(client, function), _TASKS_AHEAD_PER_THREAD * sum(client.nthreads().values())
-    waiting: collections.deque[Any] = collections.deque()
-    for item in items:
-        waiting.append(client.submit(operator.call, held, item, pure=False))
-        if len(waiting) > most:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
+    return workers.in_order(
+        (client.submit(operator.call, held, item, pure=False) for item in items), most
+    )

@@ -43,7 +43,6 @@ class Task(Generic[Result]):
         assert work is not None
         return work()
 
-    @property
     def done(self) -> bool:
         return self._future.done()
 
@@ -57,6 +56,17 @@ class Task(Generic[Result]):
     def result(self) -> Result:
         self.take_back()
         return self._future.result()
+
+
+def in_order(tasks: Iterable[Any], most_waiting: int) -> Iterator[Any]:
+    """The results of tasks or futures, which are started meanwhile, but only so far ahead."""
+    waiting: collections.deque[Any] = collections.deque()
+    for task in tasks:
+        waiting.append(task)
+        while waiting and (waiting[0].done() or len(waiting) > most_waiting):
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
 
 
 class Workers:
@@ -104,14 +114,7 @@ class Workers:
     def in_order(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
-        """The caller makes the next items meanwhile, and only a few are held at a time."""
-        waiting: collections.deque[Task[Result]] = collections.deque()
-        for item in items:
-            waiting.append(self.start(partial(function, item)))
-            while waiting and (waiting[0].done or len(waiting) > self.count):
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+        return in_order((self.start(partial(function, item)) for item in items), self.count)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)

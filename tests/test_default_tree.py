@@ -64,7 +64,8 @@ def test_each_price_gives_the_cheapest_pruning(seed):
     nodes, errors = np.zeros(tree.node_count, NODE), tree.weight - tree.class_weights.max(axis=1)
     nodes["first_child"], nodes["n_children"] = tree.first_child, tree.n_children
     prices, (live, steps) = np.array([0, 0.3, 1, 2.5, 99]), np.empty((2, len(nodes)), np.int64)
-    pricing.sweep_prices(nodes, errors, prices, np.empty(len(nodes)), live, steps)
+    nodes["errors"] = errors
+    pricing.sweep_prices(nodes, prices, np.empty(len(nodes)), live, steps)
     for step, price in enumerate(prices):
         leaves = (steps < step) & ((steps[tree.parent] >= step) | (tree.parent < 0))
         cheapest = min(

@@ -1,5 +1,7 @@
 """Turn the chosen candidate into child nodes, and give every row its branch."""
 
+from typing import NamedTuple
+
 from entropyjit.kernels.arrays import Floats, Ints, Record
 from entropyjit.kernels.candidates import UNDECIDED
 from entropyjit.kernels.entries import (
@@ -11,7 +13,7 @@ from entropyjit.kernels.entries import (
     weigh_run,
 )
 from entropyjit.kernels.entropy import reaches, total_of
-from entropyjit.kernels.grouping import group_of, order_values
+from entropyjit.kernels.grouping import GroupSpace, group_of, order_values
 from entropyjit.kernels.histogram import first_cell, label_bits, sorted_column
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, routine
@@ -21,9 +23,8 @@ from entropyjit.kernels.state import (
     LEAF,
     NO_VALUE,
     USED,
-    Columns,
     Growth,
-    Rules,
+    Job,
     SplitSpace,
 )
 
@@ -31,9 +32,16 @@ from entropyjit.kernels.state import (
 LIGHTEST_FRAGMENT = 1e-200
 
 
+class _Tested(NamedTuple):
+    column: SortedColumn
+    is_coded: bool
+    names: Ints  # by slot: the row, or the histogram's cell
+    shift: int  # from a cell to its code
+
+
 @inline
-def _value_at(column: SortedColumn, position: int, names: Ints, shift: int) -> int:
-    return names[slot_at(column, position)] >> shift
+def _value_at(tested: _Tested, position: int) -> int:
+    return tested.names[slot_at(tested.column, position)] >> tested.shift
 
 
 @inline
@@ -89,44 +97,55 @@ def _heaviest(split: SplitSpace, n_children: int) -> int:
     return heaviest
 
 
-@routine
-def make_children(
-    columns: Columns,
-    rules: Rules,
-    site: Site,
-    candidate: Record,
-    growth: Growth,
-    split: SplitSpace,
-    space: SearchSpace,
-) -> int:
-    """Write the test and its children past the used part of `growth`, and fill `split.branches`.
-
-    Returns the number of members written.
-    """
-    pending, index, n_children = site.pending, candidate.column, candidate.n_children
-    first_child, first_member = growth.usage[USED].nodes, growth.usage[USED].members
-    n_classes = len(site.class_weights)
+@inline
+def _new_children(growth: Growth, n_children: int, n_classes: int) -> None:
     for child in range(n_children):
-        leaf = growth.nodes[first_child + child]
+        leaf = growth.nodes[growth.usage[USED].nodes + child]
         leaf.feature, leaf.first_child, leaf.n_children, leaf.null_child = LEAF, 0, 0, EVERY_CHILD
         class_weights = growth.tallies.weights[child_tallies(growth, child, n_classes)]
         for label in range(n_classes):
             class_weights[label] = 0.0
 
-    tallied = space.null_weights[:n_classes]
-    for label in range(n_classes):
-        tallied[label] = 0.0
-    column = sorted_column(columns, site.store, site.cells, pending, index)
-    rows = site.store.rows[pending.start : pending.stop]
-    coded, categorical = index < columns.codes.shape[1], columns.traits[index].categorical
-    names = site.cells.indices[first_cell(columns, index) :] if coded else rows
-    shift = label_bits(n_classes) if coded else 0
-    n_known, null_child = count_known(column.entries), candidate.null_child
-    if candidate.grouped:
-        n_scored = n_known if rules.fractional else len(column.entries)
-        order_values(column, n_scored, n_classes, space.groups)
 
-    # A stretch of entries goes to one child: a side of the cut, or one value. Nulls come last.
+@inline
+def _tested(job: Job, site: Site, index: int) -> _Tested:
+    column = sorted_column(job.columns, job.store, job.cells, site.pending, index)
+    if index < job.columns.codes.shape[1]:
+        cells = job.cells.indices[first_cell(job.columns, index) :]
+        return _Tested(column, True, cells, label_bits(len(site.class_weights)))
+    return _Tested(column, False, job.store.rows[site.pending.start : site.pending.stop], 0)
+
+
+@inline
+def _send(job: Job, tested: _Tested, stretch: tuple[int, int], child: int, tallied: Floats) -> None:
+    """Give a stretch of entries to a child. What goes to every child stays in `tallied`."""
+    start, stop = stretch
+    if tested.is_coded:
+        for position in range(start, stop):
+            job.split.branch_of_code[_value_at(tested, position)] = child
+    else:
+        for position in range(start, stop):
+            job.split.branches[slot_at(tested.column, position)] = child
+    tally(tested.column, start, stop, tallied)
+    if child != EVERY_CHILD:
+        class_weights = job.growth.tallies.weights[child_tallies(job.growth, child, len(tallied))]
+        for label in range(len(tallied)):
+            class_weights[label] += tallied[label]
+            tallied[label] = 0.0
+
+
+@inline
+def _send_all(
+    job: Job, tested: _Tested, candidate: Record, groups: GroupSpace, tallied: Floats
+) -> tuple[int, int]:
+    """A stretch is a side of the cut, or one value. Returns the null child and member count."""
+    column, rules, used = tested.column, job.rules, job.growth.usage[USED]
+    n_known, null_child = count_known(column.entries), candidate.null_child
+    categorical = job.columns.traits[candidate.column].categorical
+    if candidate.grouped:
+        order_values(
+            column, n_known if rules.fractional else len(column.entries), len(tallied), groups
+        )
     start, n_opened, n_members, pool_child = 0, 0, 0, -1
     while start < len(column.entries):
         if start == n_known and (rules.fractional or not categorical):
@@ -136,7 +155,7 @@ def make_children(
         else:
             stop = end_of_run(column.entries, start)
             if candidate.grouped:
-                child = group_of(space.groups, n_members, candidate.position)
+                child = group_of(groups, n_members, candidate.position)
             else:
                 light = not reaches(weigh_run(column, start, stop), rules.min_leaf)
                 pooled = rules.strict_leaves and (light or start == candidate.position)
@@ -146,34 +165,39 @@ def make_children(
             if start == n_known:
                 null_child = child
             else:
-                member = growth.members[first_member + n_members]
-                member.node = first_child + child
-                member.value = _value_at(column, start, names, shift)
+                member = job.growth.members[used.members + n_members]
+                member.node, member.value = used.nodes + child, _value_at(tested, start)
                 n_members += 1
-        if coded:
-            for position in range(start, stop):
-                split.branch_of_code[_value_at(column, position, names, shift)] = child
-        else:
-            for position in range(start, stop):
-                split.branches[slot_at(column, position)] = child
-        tally(column, start, stop, tallied)
-        if child != EVERY_CHILD:
-            class_weights = growth.tallies.weights[child_tallies(growth, child, n_classes)]
-            for label in range(n_classes):
-                class_weights[label] += tallied[label]
-                tallied[label] = 0.0
+        _send(job, tested, (start, stop), child, tallied)
         start = stop
-    _spread_nulls(growth, n_children, tallied, split)
-    if coded:
-        for slot in range(len(rows)):
-            split.branches[slot] = split.branch_of_code[columns.codes[rows[slot], unsigned(index)]]
+    return null_child, n_members
 
-    node = growth.nodes[pending.node]
-    node.null_child = _heaviest(split, n_children) if null_child == UNDECIDED else null_child
+
+@routine
+def make_children(job: Job, site: Site, candidate: Record, space: SearchSpace) -> int:
+    """Write the test and its children past the used part of the growth, and each row's branch.
+
+    Returns the number of members written.
+    """
+    split, pending, index = job.split, site.pending, candidate.column
+    tested, tallied = _tested(job, site, index), space.null_weights[: len(site.class_weights)]
+    for label in range(len(tallied)):
+        tallied[label] = 0.0
+    _new_children(job.growth, candidate.n_children, len(tallied))
+    null_child, n_members = _send_all(job, tested, candidate, space.groups, tallied)
+    _spread_nulls(job.growth, candidate.n_children, tallied, split)
+    if tested.is_coded:
+        rows, codes = job.store.rows[pending.start : pending.stop], job.columns.codes
+        for slot in range(len(rows)):
+            split.branches[slot] = split.branch_of_code[codes[rows[slot], unsigned(index)]]
+
+    node = job.growth.nodes[pending.node]
+    node.null_child = (
+        _heaviest(split, candidate.n_children) if null_child == UNDECIDED else null_child
+    )
     node.nulls_seen = null_child >= 0
-    if not categorical:
-        node.below = _value_at(column, candidate.position - 1, names, shift)
-        node.above = NO_VALUE
-        if candidate.position < n_known:
-            node.above = _value_at(column, candidate.position, names, shift)
+    if not job.columns.traits[index].categorical:
+        node.below, node.above = _value_at(tested, candidate.position - 1), NO_VALUE
+        if candidate.position < count_known(tested.column.entries):
+            node.above = _value_at(tested, candidate.position)
     return n_members

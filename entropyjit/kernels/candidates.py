@@ -38,11 +38,13 @@ class NodeSummary(NamedTuple):
     weight: float
     information: float
     n_table_classes: int
+    rules: Rules
 
 
 class Scored(NamedTuple):
     """The rows on which a test is scored: all of them, or under fractional descent the known."""
 
+    column: SortedColumn
     n_known: int
     stop: int
     weight: float
@@ -51,7 +53,7 @@ class Scored(NamedTuple):
 
 
 @inline
-def scored_rows(column: SortedColumn, node: NodeSummary, rules: Rules, total: Floats) -> Scored:
+def scored_rows(column: SortedColumn, node: NodeSummary, total: Floats) -> Scored:
     """Also fills `total` and `node.null_weights`."""
     n_classes, n_entries = len(node.class_weights), len(column.entries)
     for label in range(n_classes):
@@ -59,35 +61,32 @@ def scored_rows(column: SortedColumn, node: NodeSummary, rules: Rules, total: Fl
         total[label] = node.class_weights[label]
     n_known = count_known(column.entries)
     null_weight = tally(column, n_known, n_entries, node.null_weights)
-    if n_known == n_entries or not rules.fractional:
-        return Scored(n_known, n_entries, node.weight, node.information, null_weight)
+    if n_known == n_entries or not node.rules.fractional:
+        return Scored(column, n_known, n_entries, node.weight, node.information, null_weight)
     for label in range(n_classes):
         total[label] -= node.null_weights[label]
     known_information = information(total[:n_classes])
-    return Scored(n_known, n_known, node.weight - null_weight, known_information, null_weight)
+    return Scored(
+        column, n_known, n_known, node.weight - null_weight, known_information, null_weight
+    )
 
 
 @inline
 def _accept(
-    candidate: Record,
-    gain: float,
-    branch_terms: float,
-    node: NodeSummary,
-    scored: Scored,
-    rules: Rules,
+    candidate: Record, gain: float, branch_terms: float, node: NodeSummary, scored: Scored
 ) -> None:
     """`branch_terms` sums xlogx of the branches' weights; unscored rows are one branch more."""
     split = xlogx(node.weight) - branch_terms - xlogx(node.weight - scored.weight)
     scale = node.weight / split if split >= GAIN_TOLERANCE else 0.0
-    if rules.criterion == DAMPED_RATIO:
+    if node.rules.criterion == DAMPED_RATIO:
         scale = math.sqrt(scale * math.sqrt(scale))  # to the power of three quarters
     candidate.valid, candidate.gain, candidate.ratio = True, gain, gain * scale
 
 
 @inline
-def _least_side(weight: float, node: NodeSummary, rules: Rules) -> float:
+def _least_side(weight: float, node: NodeSummary) -> float:
     """C4.5 asks more of a cut in a large node."""
-    least = _SIDE_SHARE * weight / node.n_table_classes
+    least, rules = _SIDE_SHARE * weight / node.n_table_classes, node.rules
     if rules.criterion != GAIN_RATIO or reaches(rules.min_leaf, least):
         return rules.min_leaf
     if least - _SIDE_CAP > WEIGHT_TOLERANCE:
@@ -104,13 +103,7 @@ def _grouping_bits(n_values: int) -> float:
 
 @inline
 def score_cut(
-    column: SortedColumn,
-    scored: Scored,
-    node: NodeSummary,
-    rules: Rules,
-    rival_gain: float,
-    space: CutSpace,
-    candidate: Record,
+    scored: Scored, node: NodeSummary, rival_gain: float, space: CutSpace, candidate: Record
 ) -> None:
     """The best cut of numbers, or of categories in their order for grouping.
 
@@ -118,8 +111,8 @@ def score_cut(
     "is null", and then on the left. Under plain gain, a cut that cannot tie with `rival_gain` is
     not sought.
     """
-    n_classes = len(node.class_weights)
-    least = _least_side(scored.weight, node, rules)
+    column, rules, n_classes = scored.column, node.rules, len(node.class_weights)
+    least = _least_side(scored.weight, node)
     nulls_choose = scored.n_known < scored.stop
     cuts = nulls_left_cuts = admissible_cuts(column, scored.stop, 0.0, least)
     if nulls_choose:
@@ -151,7 +144,7 @@ def score_cut(
             lowest, ceiling = cost, min(ceiling, cost)
             gain = (scored.information - cost - charge) / node.weight
             sides = xlogx(left_weight) + xlogx(scored.weight - left_weight)
-            _accept(candidate, gain, sides, node, scored, rules)
+            _accept(candidate, gain, sides, node, scored)
             candidate.position, candidate.n_children = position, 2
             unseen = EVERY_CHILD if rules.fractional else UNDECIDED
             candidate.null_child = 1 - nulls_left if nulls_choose else unseen
@@ -170,20 +163,13 @@ def _take_class_terms(column: SortedColumn, start: int, stop: int, class_weights
 
 
 @inline
-def score_multiway(
-    column: SortedColumn,
-    scored: Scored,
-    node: NodeSummary,
-    rules: Rules,
-    space: CutSpace,
-    candidate: Record,
-) -> None:
+def score_multiway(scored: Scored, node: NodeSummary, space: CutSpace, candidate: Record) -> None:
     """A branch per value.
 
     With strict leaves, values too light for a leaf share one branch, and where that pool is still
     too light it joins its host, the lightest of the other values.
     """
-    n_classes = len(node.class_weights)
+    column, rules, n_classes = scored.column, node.rules, len(node.class_weights)
     branch, pool = space.left[:n_classes], space.total[:n_classes]
     for label in range(n_classes):
         branch[label] = pool[label] = 0.0
@@ -225,6 +211,6 @@ def score_multiway(
         branch_terms += xlogx(pool_weight)
     saved = scored.information - cost
     gain = saved / node.weight if saved * scored.weight >= GAIN_TOLERANCE * node.weight else 0.0
-    _accept(candidate, gain, branch_terms, node, scored, rules)
+    _accept(candidate, gain, branch_terms, node, scored)
     candidate.position, candidate.n_children, candidate.n_values = host, n_children, n_values
     candidate.null_child = EVERY_CHILD if rules.fractional else UNDECIDED

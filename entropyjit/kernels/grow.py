@@ -25,29 +25,14 @@ from entropyjit.kernels.state import (
     LEAF,
     NEEDED,
     USED,
-    Cells,
-    Columns,
-    Growth,
+    Job,
     Rules,
-    SplitSpace,
-    Store,
 )
 
 SEARCH, SPLIT, PARTITION = 1, 2, 4
 ALL_STAGES = SEARCH | SPLIT | PARTITION
 
 _MOST_SPREAD_PER_ROW = 4
-
-
-class Job(NamedTuple):
-    """What the threads that work on one stack share."""
-
-    columns: Columns
-    rules: Rules
-    store: Store
-    growth: Growth
-    cells: Cells
-    split: SplitSpace
 
 
 class Workspace(NamedTuple):
@@ -86,6 +71,22 @@ def _open_children(job: Job, pending: Record, n_classes: int) -> int:
 
 
 @inline
+def _push_children(
+    job: Job, node: Record, depth: int, unit_weights: bool, space: PartitionSpace
+) -> None:
+    growth, last_split = job.growth, job.split.last_split[0]
+    for index in range(last_split.n_open):
+        branch = job.split.open_children[index]
+        child, entry = job.split.children[branch], growth.stack[growth.usage[USED].stack]
+        entry.node, entry.depth, entry.next_branch = node.first_child + branch, depth, 0
+        entry.start, entry.stop = child.start, child.start + child.n_known + last_split.n_spread
+        entry.unit_weights = unit_weights
+        growth.usage[USED].stack += 1
+        class_weights = growth.tallies.weights[child_tallies(growth, branch, node.n_tallies)]
+        relabel(job.store.labels[entry.start : entry.stop], class_weights, space.new_labels)
+
+
+@inline
 def _split(job: Job, site: Site, space: Workspace) -> bool:
     """Replace the top of the stack by those of its children that may split in turn.
 
@@ -112,7 +113,7 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
         or needed.members > len(growth.members)
     ):
         return False
-    n_members = make_children(job.columns, job.rules, site, candidate, growth, split, space.search)
+    n_members = make_children(job, site, candidate, space.search)
     n_spread, resumed = count_rows(pending, n_children, split), pending.next_branch > 0
     last_split.start, last_split.stop, last_split.n_spread = pending.start, pending.stop, n_spread
     last_split.n_children = n_children
@@ -130,19 +131,7 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
     used.stack -= next_branch == 0
     if last_split.n_open > 0:
         move_rows(store, unit_weights, split, space.partition)
-    for index in range(last_split.n_open):
-        branch = split.open_children[index]
-        child, entry = split.children[branch], growth.stack[used.stack]
-        entry.node, entry.depth, entry.next_branch = node.first_child + branch, depth + 1, 0
-        entry.start, entry.stop = child.start, child.start + child.n_known + n_spread
-        entry.unit_weights = unit_weights and n_spread == 0
-        used.stack += 1
-        labels = store.labels[entry.start : entry.stop]
-        relabel(
-            labels,
-            growth.tallies.weights[child_tallies(growth, branch, n_classes)],
-            space.partition.new_labels,
-        )
+    _push_children(job, node, depth + 1, unit_weights and n_spread == 0, space.partition)
     if not resumed:
         list_tallies(growth, node)
     if last_split.n_open == 0:

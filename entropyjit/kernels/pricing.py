@@ -25,12 +25,12 @@ class HeldRows(NamedTuple):
 
 @kernel
 def sweep_prices(
-    nodes: Records, errors: Floats, prices: Floats, costs: Floats, live: Ints, last_step: Ints
+    nodes: Records, prices: Floats, costs: Floats, live: Ints, last_step: Ints
 ) -> None:
     """Find for each node the last of the rising `prices` at which it still tests; -1 if none."""
     n_live = 0
     for index in range(len(nodes)):
-        live[n_live], last_step[index], costs[index] = index, -1, errors[index]
+        live[n_live], last_step[index], costs[index] = index, -1, nodes[index].errors
         n_live += nodes[index].n_children > 0
     for step in range(len(prices)):
         # A node's cost counts the price of every leaf but one, so a leaf's never changes.
@@ -40,15 +40,16 @@ def sweep_prices(
             cost = prices[step] * (node.n_children - 1)
             for child in range(node.first_child, node.first_child + node.n_children):
                 cost += costs[child]
-            costs[index] = cost if cost < errors[index] - WEIGHT_TOLERANCE else errors[index]
-        n_kept, last_step[0] = 0, step if costs[0] < errors[0] else last_step[0]
+            costs[index] = cost if cost < node.errors - WEIGHT_TOLERANCE else node.errors
+        n_kept, last_step[0] = 0, step if costs[0] < nodes[0].errors else last_step[0]
         for place in range(n_live):
             index = live[place]
             if last_step[index] == step:
                 live[n_kept], node = index, nodes[index]
                 n_kept += 1
                 for child in range(node.first_child, node.first_child + node.n_children):
-                    last_step[child] = step if costs[child] < errors[child] else last_step[child]
+                    pays = costs[child] < nodes[child].errors
+                    last_step[child] = step if pays else last_step[child]
         n_live = n_kept
 
 

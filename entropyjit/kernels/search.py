@@ -88,6 +88,7 @@ def search_columns(
         total_of(class_weights),
         information(class_weights),
         len(space.null_weights),
+        rules,
     )
     first, last = span
     coded = (first, min(last, columns.codes.shape[1]))
@@ -106,18 +107,20 @@ def search_columns(
         if traits.identifier and bars_identifiers:
             continue
         column = sorted_column(columns, site.store, site.cells, site.pending, index)
-        scored = scored_rows(column, node, rules, space.cuts.total)
+        scored = scored_rows(column, node, space.cuts.total)
         if candidate.grouped:
             candidate.n_values = order_values(column, scored.stop, n_classes, space.groups)
             if candidate.n_values < 2:
                 continue
             entries = space.groups.entries[: scored.stop]
             column = SortedColumn(entries, column.weights, column.slot_shift, column.unit_weights)
-            scored = Scored(scored.stop, scored.stop, scored.weight, scored.information, 0.0)
+            scored = Scored(
+                column, scored.stop, scored.stop, scored.weight, scored.information, 0.0
+            )
         if traits.categorical and not candidate.grouped:
-            score_multiway(column, scored, node, rules, space.cuts, candidate)
+            score_multiway(scored, node, space.cuts, candidate)
         else:
-            score_cut(column, scored, node, rules, best_gain, space.cuts, candidate)
+            score_cut(scored, node, best_gain, space.cuts, candidate)
         if candidate.valid:
             best_gain = max(best_gain, candidate.gain)
 

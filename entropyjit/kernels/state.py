@@ -149,3 +149,14 @@ class SplitSpace(NamedTuple):
     branches: Ints  # by slot
     branch_of_code: Ints
     moved: Ints  # by slot: the entry that the row has in its child, with the branch as lowest bit
+
+
+class Job(NamedTuple):
+    """What the threads that work on one stack share."""
+
+    columns: Columns
+    rules: Rules
+    store: Store
+    growth: Growth
+    cells: Cells
+    split: SplitSpace

@@ -12,7 +12,7 @@ import numpy as np
 from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Ints, Records, enlarged
 from entropyjit.kernels.grouping import new_group_space
-from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Job, Workspace, grow
+from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Workspace, grow
 from entropyjit.kernels.histogram import new_cells
 from entropyjit.kernels.partition import new_partition_space
 from entropyjit.kernels.search import new_search_space
@@ -28,6 +28,7 @@ from entropyjit.kernels.state import (
     USED,
     Columns,
     Growth,
+    Job,
     Rules,
     SplitSpace,
     Store,
@@ -210,7 +211,7 @@ class Grower:
             task, nodes = self._hand_off(job, most_rows)
             tasks.append(task)
             roots.append(nodes)
-            backlog = [waiting for waiting in [*backlog, task] if not waiting.done]
+            backlog = [waiting for waiting in [*backlog, task] if not waiting.done()]
             if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
                 task.take_back()
         branches = list(zip(workers.finish(tasks), roots, strict=True))

@@ -68,9 +68,9 @@ def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
 
 def last_steps(draft: Draft, prices: Floats) -> Ints:
     """For each node of a compact draft, the last price at which it still tests; -1 if none."""
-    errors, n_nodes = draft.nodes["errors"].copy(), len(draft.nodes)
+    n_nodes = len(draft.nodes)
     live, steps = np.empty((2, n_nodes), np.int64)
-    pricing.sweep_prices(draft.nodes, errors, prices, np.empty(n_nodes), live, steps)
+    pricing.sweep_prices(draft.nodes, prices, np.empty(n_nodes), live, steps)
     return steps
 
 

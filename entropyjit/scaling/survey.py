@@ -4,7 +4,7 @@ import itertools
 import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,7 @@ class _Seen:
 
 
 def _with_text(table: Table, names: frozenset[str]) -> Table:
+    @lru_cache(1)  # Each column is asked for twice in a row.
     def fetch(index: int) -> Any:
         column = table.fetch(index)
         return column.text() if isinstance(column, TextColumn) and column.name in names else column
