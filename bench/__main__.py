@@ -98,9 +98,13 @@ def main():
     options.json.parent.mkdir(parents=True, exist_ok=True)
     timed_jobs = JOBS | GRID | {"own": own}
     for name in ["own"] if options.file else options.jobs or _ALL:
-        cells = found["jobs"][name] = []
+        cells = []
         with _skipping():
             cells += STUDIES[name]() if name in STUDIES else _cells(timed_jobs[name], options)
+        if options.only and name not in STUDIES:
+            titled = {cell["title"]: cell for cell in [*found["jobs"].get(name, []), *cells]}
+            cells = list(titled.values())
+        found["jobs"][name] = cells
         print(f"### {name}\n\n{report.table_of(name, found)}", flush=True)
         options.json.write_text(json.dumps(found, indent=1))
     report.draw_chart(found, options.json.with_suffix(".png"))

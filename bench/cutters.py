@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from sklearn.preprocessing import KBinsDiscretizer
 
-from bench.learners import as_matrix
+from bench.conversions import to_matrix
 from bench.tables import Unavailable, module
 
 
 def _orange_table(X, labels):
-    data, matrix = module("Orange.data"), as_matrix(X)
+    data, matrix = module("Orange.data"), to_matrix(X)(X)
     columns = [data.ContinuousVariable(f"x{i}") for i in range(matrix.shape[1])]
     target = data.DiscreteVariable("class", list(map(str, range(labels.max() + 1))))
     return data.Table.from_numpy(data.Domain(columns, target), matrix, labels)
@@ -25,7 +25,7 @@ def orange_cutter(X, labels, threads):
 
 def optbinning_cutter(X, labels, threads):
     """It tries 32 candidates per cut, and so is not exact."""
-    mdlp, matrix = module("optbinning").MDLP, as_matrix(X)
+    mdlp, matrix = module("optbinning").MDLP, to_matrix(X)(X)
     if labels.max() > 1 or np.isnan(matrix).any():
         raise Unavailable("optbinning's MDLP takes two classes and no nulls")
     return "optbinning", lambda: [mdlp().fit(column, labels).splits for column in matrix.T]
@@ -45,6 +45,7 @@ def sklearn_binner(cuts, X):
     )
     for index, own in enumerate(cuts):
         twin.bin_edges_[index] = np.array([-np.inf, *own, np.inf])
+    as_matrix = to_matrix(X)
     if np.isnan(as_matrix(X)).any():
         raise Unavailable("KBinsDiscretizer takes no nulls")
     return "scikit-learn", lambda X: twin.transform(as_matrix(X))
@@ -52,6 +53,7 @@ def sklearn_binner(cuts, X):
 
 def orange_binner(cuts, X):
     digitize = module("Orange.preprocess").discretize.Discretizer(None, [])
+    as_matrix = to_matrix(X)
 
     def transform(X):
         columns = []

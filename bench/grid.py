@@ -105,10 +105,8 @@ GRID = {
     "grid_predict_file": _over(
         ON_DISK, lambda case, split: _scoring(case.shape()).file_scoring(split.train)
     ),
-    "grid_train_command": _over(
-        ON_DISK[::2], lambda _, split: workloads.train_command(split.train)
-    ),
+    "grid_train_command": _over(ON_DISK, lambda _, split: workloads.train_command(split.train)),
     "grid_predict_command": _over(
-        ON_DISK[::2], lambda case, split: _scoring(case.shape()).predict_command(split.train)
+        ON_DISK, lambda case, split: _scoring(case.shape()).predict_command(split.train)
     ),
 }

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
+from bench.conversions import has_text, to_matrix, with_categoricals
 from bench.tables import TARGET, is_text, module
 from bench.timing import OURS, timed
 
@@ -19,38 +20,6 @@ def gain_tree(**limits):
 
 def read(path):
     return pq.read_table(path) if path.suffix == ".parquet" else pyarrow.csv.read_csv(path)
-
-
-_MOST_ROWS_BY_ROW = 500  # up to which that is the faster way out of Polars
-
-
-def has_text(X):
-    if isinstance(X, pa.Table):
-        return any(map(is_text, X.schema.types))
-    return any(str(kind) in ("str", "String", "category") for kind in getattr(X, "dtypes", ()))
-
-
-def with_categoricals(X):
-    """As the boosters need text."""
-    if not has_text(X):
-        return X
-    if hasattr(X, "iloc"):
-        return X.astype(dict.fromkeys(X.select_dtypes("str"), "category"))
-    return pa.table(X).to_pandas(strings_to_categorical=True)
-
-
-def as_matrix(X):
-    """Categories become their codes."""
-    if has_text(X):
-        frame = with_categoricals(X)
-        return frame.assign(
-            **{name: frame[name].cat.codes for name in frame.select_dtypes("category")}
-        ).to_numpy()
-    if isinstance(X, pa.Table):
-        return np.array([column.to_numpy() for column in X.columns]).T
-    if hasattr(X, "get_columns") and len(X) <= _MOST_ROWS_BY_ROW:
-        return X.to_numpy(order="c")
-    return X if isinstance(X, np.ndarray) else X.to_numpy()
 
 
 def ready_frames(split):
@@ -83,6 +52,11 @@ class Peer:
     def __init__(self, threads, depth=None, most_leaves=None):
         self.threads, self.depth, self.most_leaves = threads, depth, most_leaves
 
+    def expect(self, X):
+        """Choose how to convert tables like this one."""
+        self._converted = to_matrix(X)
+        return self
+
     def fit(self, X, labels, weights):
         if isinstance(X, Path):
             table = read(X)
@@ -96,15 +70,19 @@ class Peer:
 class _Booster(Peer):
     """With several classes it would grow a tree for each, so it gets one against the rest."""
 
+    def expect(self, X):
+        self._converted = with_categoricals if has_text(X) else lambda X: X
+        return self
+
     def _fit(self, X, labels, weights):
         self.note = "one class against the rest" if len(self.classes) > 2 else ""
-        self._grow(with_categoricals(X), labels > 0, weights)
+        self._grow(self._converted(X), labels > 0, weights)
 
     def predict(self, X):
-        return self.classes.take(self._chances(with_categoricals(X)) > 0.5)
+        return self.classes.take(self._chances(self._converted(X)) > 0.5)
 
     def predict_proba(self, X):
-        chances = self._chances(with_categoricals(X))
+        chances = self._chances(self._converted(X))
         return np.column_stack([1 - chances, chances])
 
 
@@ -155,13 +133,17 @@ class Sklearn(Peer):
         self.model = DecisionTreeClassifier(
             criterion="entropy", max_depth=self.depth, random_state=0
         )
-        self.model.fit(as_matrix(X), labels, weights)
+        self.model.fit(self._converted(X), labels, weights)
 
     def predict(self, X):
-        return self.classes.take(self.model.predict(as_matrix(X)))
+        return self.classes.take(self.model.predict(self._converted(X)))
 
     def leaves(self):
         return self.model.get_n_leaves()
+
+
+def ydf_leaves(model):
+    return (model.num_nodes() + 1) // 2
 
 
 class Ydf(Peer):
@@ -199,7 +181,7 @@ class Ydf(Peer):
         return self.classes.take(self.model.predict_class(self._columns(X)).astype(int))
 
     def leaves(self):
-        return (self.model.num_nodes() + 1) // 2
+        return ydf_leaves(self.model)
 
 
 def described(result, split, predicted, leaves):
@@ -210,8 +192,9 @@ def described(result, split, predicted, leaves):
 def measure_fit(learner, split, ready=False):
     """If `ready`, a peer's categories are made before the clock starts."""
     train, test = split.train, split.test
-    if ready and not isinstance(learner, Ours):
-        train, test = ready_frames(split)
+    if isinstance(learner, Peer):
+        train, test = ready_frames(split) if ready else (train, test)
+        learner.expect(test if isinstance(train, Path) else train)
     result, _ = timed(learner.name, lambda: learner.fit(train, split.labels, split.weights))
     described(result, split, learner.predict(test), learner.leaves())
     if learner.note:

@@ -60,7 +60,9 @@ def _with_scores(result, model):
 
 
 def _fit_ours(model, limit, path):
-    model.fit(*_rows(20_000, 0)).set_params(memory_limit=limit)
+    for warming in ("2MB", None):
+        model.set_params(memory_limit=warming).fit(*_rows(20_000, 0))
+    model.set_params(memory_limit=limit)
     tool = f"{OURS}, {limit}" if limit else f"{OURS}, in memory"
     return _with_scores(_measured(tool, partial(model.fit, path, TARGET)), model)
 

@@ -1,9 +1,13 @@
-"""The peers that score a tree. Where they can, they are given the very tree that we score."""
+"""The peers that score a tree. Where they can, they are given the very tree that we score.
+
+Each returns its name, and a call for each of some tables that are alike.
+"""
 
 import contextlib
 import functools
 import shutil
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +15,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
-from bench.learners import as_matrix
+from bench.conversions import to_matrix
 from bench.tables import Unavailable, as_arrow, module
 
 
@@ -36,17 +40,15 @@ def as_sklearn(model):
     return twin
 
 
-def _prepared(X, convert):
+def _ready(X, convert, score):
     """A NumPy array is converted before the clock starts; any other table after."""
-    if isinstance(X, np.ndarray):
-        ready = convert(X)
-        return lambda: ready
-    return lambda: convert(as_matrix(X))
+    return partial(score, convert(X)) if isinstance(X, np.ndarray) else lambda: score(convert(X))
 
 
-def sklearn_scorer(model, X, proba, threads):
-    twin = as_sklearn(model)
-    return "scikit-learn", lambda: (twin.predict_proba if proba else twin.predict)(as_matrix(X))
+def sklearn_scorer(model, tables, proba, threads):
+    twin, convert = as_sklearn(model), to_matrix(tables[0], np.float32)
+    method = twin.predict_proba if proba else twin.predict
+    return "scikit-learn", [lambda X=X: method(convert(X)) for X in tables]
 
 
 @functools.cache
@@ -67,12 +69,12 @@ def onnx_session(model, threads):
     return runtime.InferenceSession(onnx_graph(model), options)
 
 
-def onnx_scorer(model, X, proba, threads):
-    session = onnx_session(model, threads)
-    rows = _prepared(X, lambda X: np.ascontiguousarray(X, np.float32))
-    return "ONNX Runtime", lambda: session.run(
-        ["probabilities" if proba else "label"], {"X": rows()}
-    )[0]
+def onnx_scorer(model, tables, proba, threads):
+    run, outputs = onnx_session(model, threads).run, ["probabilities" if proba else "label"]
+    convert = to_matrix(tables[0], np.float32, "C")
+    return "ONNX Runtime", [
+        _ready(X, convert, lambda rows: run(outputs, {"X": rows})[0]) for X in tables
+    ]
 
 
 @functools.cache
@@ -90,11 +92,13 @@ def _compiled(model, threads):
         return tl2cgen.Predictor(library, nthread=threads)
 
 
-def tl2cgen_scorer(model, X, proba, threads):
+def tl2cgen_scorer(model, tables, proba, threads):
     """It returns probabilities in any case."""
-    predictor = _compiled(model, threads)
-    rows = _prepared(X, lambda X: module("tl2cgen").DMatrix(np.ascontiguousarray(X, np.float64)))
-    return "tl2cgen", lambda: predictor.predict(rows())[:, 0]
+    predict, wrap = _compiled(model, threads).predict, module("tl2cgen").DMatrix
+    convert = to_matrix(tables[0], np.float64, "C")
+    return "tl2cgen", [
+        _ready(X, lambda X: wrap(convert(X)), lambda rows: predict(rows)[:, 0]) for X in tables
+    ]
 
 
 @functools.cache
@@ -102,20 +106,18 @@ def duckdb_connection(threads):
     return module("duckdb").connect(config={"threads": threads})
 
 
-@functools.cache
-def _query(model):
-    return f"SELECT prediction FROM ({ej.export_sql(model)})"
+def duckdb_scorer(model, tables, proba, threads):
+    connection, query = (
+        duckdb_connection(threads),
+        f"SELECT prediction FROM ({ej.export_sql(model)})",
+    )
 
-
-def duckdb_scorer(model, X, proba, threads):
-    connection = duckdb_connection(threads)
-    table = as_arrow(X) if isinstance(X, np.ndarray) else X
-
-    def call():
+    def call(table):
         return connection.register("data", table).sql(query).to_arrow_table()[0].to_numpy()
 
-    query = _query(model)
-    return "DuckDB", call
+    return "DuckDB", [
+        partial(call, as_arrow(X) if isinstance(X, np.ndarray) else X) for X in tables
+    ]
 
 
 SCORERS = [onnx_scorer, tl2cgen_scorer, sklearn_scorer]

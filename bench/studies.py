@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from bench import bayes, programs, tables
-from bench.learners import described, ready_frames
+from bench.learners import described, ready_frames, ydf_leaves
 from bench.tables import TARGET, Unavailable, module
 from bench.timing import THREADS, timed_once
 from entropyjit.scaling.budget import Budget
@@ -43,7 +43,7 @@ def fit_ydf(split):
         "YDF", lambda: learner.train(train.assign(**{TARGET: split.labels}), verbose=0)
     )
     predicted = model.predict_class(test).astype(int)
-    return described(result, split, predicted, (model.num_nodes() + 1) // 2)
+    return described(result, split, predicted, ydf_leaves(model))
 
 
 def fit_tuned_sklearn(split):

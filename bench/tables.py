@@ -41,7 +41,7 @@ def module(name):
 
 @dataclass
 class Split:
-    """`train` and `test` are NumPy arrays or Arrow tables."""
+    """`train` and `test` are arrays or tables; `train` may be the path of a file."""
 
     train: object
     labels: np.ndarray

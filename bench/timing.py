@@ -81,6 +81,8 @@ def timed(tool, call, *others):
     first, value = timed_once(tool, call)
     if first.seconds > _SLOW_SECONDS and not tool.startswith(OURS):
         return first, value
+    for other in others:  # Else the first tool would pay for what tables set up on first use.
+        other()
     times, turns = [], itertools.cycle(others or [call])
     while len(times) < _RUNS[0] or (sum(times) < _ENOUGH_SECONDS and len(times) < _RUNS[1]):
         times.append(_run(next(turns))[0])

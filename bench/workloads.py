@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 import entropyjit as ej
 from bench import cutters, scorers, scripts
+from bench.conversions import to_matrix
 from bench.learners import LightGBM, Ours, Sklearn, XGBoost, Ydf, gain_tree, measure_fit
 from bench.processes import run_command, run_python
 from bench.tables import TARGET
@@ -43,20 +44,20 @@ class Scoring:
 
     @functools.cache  # noqa: B019
     def _booster(self, peer, threads):
-        booster = peer(threads, most_leaves=self.model.get_n_leaves())
+        booster = peer(threads, most_leaves=self.model.get_n_leaves()).expect(self._rows[0])
         booster.fit(*self._rows, None)
         return booster
 
     def _measure(self, scorer, tables, labels, proba, threads):
-        names, calls = zip(*(scorer(self.model, X, proba, threads) for X in tables), strict=True)
-        result, output = timed(names[0], *calls)
+        name, calls = scorer(self.model, tables, proba, threads)
+        result, output = timed(name, *calls)
         predicted = output if output.ndim == 1 else self.model.classes_.take(output.argmax(axis=1))
         result.accuracy = float(np.mean(predicted == labels))
         result.leaves = self.model.get_n_leaves()
         return result
 
     def _measure_booster(self, peer, tables, proba, threads):
-        booster = self._booster(peer, threads)
+        booster = self._booster(peer, threads).expect(tables[0])
         method = booster.predict_proba if proba else booster.predict
         result, _ = timed(peer.name, *(partial(method, X) for X in tables))
         result.leaves, result.note = booster.leaves(), "its own tree"
@@ -65,9 +66,11 @@ class Scoring:
     def predicting(self, tables, labels, proba=False, threads=THREADS, with_sql=False):
         """`labels` are those of the first of the tables."""
 
-        def ours(model, X, proba, threads):
+        def ours(model, tables, proba, threads):
             model.set_params(n_jobs=threads)
-            return OURS, partial(model.predict_proba if proba else model.predict, X)
+            return OURS, [
+                partial(model.predict_proba if proba else model.predict, X) for X in tables
+            ]
 
         same_tree = [ours, *scorers.SCORERS, *[scorers.duckdb_scorer] * (with_sql and not proba)]
         boosters = BOOSTERS if len(self.model.classes_) == 2 else []
@@ -75,36 +78,34 @@ class Scoring:
             partial(self._measure, scorer, tables, labels, proba, threads) for scorer in same_tree
         ] + [partial(self._measure_booster, peer, tables, proba, threads) for peer in boosters]
 
-    def file_scoring(self, path, with_sql=True):
+    def file_scoring(self, path):
         output, model = path.with_name("scored.parquet"), self.model.set_params(n_jobs=None)
         names = [f"x{i}" for i in range(model.n_features_in_)]
+        typed = pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.float32()), include_columns=names
+        )
 
-        def by_batches(scorer):
-            name, _ = scorer(model, np.zeros((1, len(names))), False, THREADS)
-            session = (
-                scorers.onnx_session(model, THREADS) if scorer is scorers.onnx_scorer else None
-            )
+        def batches():
+            if path.suffix == ".csv":
+                return iter(pyarrow.csv.read_csv(path, convert_options=typed).to_batches())
+            return pq.ParquetFile(path).iter_batches(columns=names)
 
-            def predict(rows):
-                return (
-                    session.run(["label"], {"X": rows})[0]
-                    if session
-                    else scorers.as_sklearn(model).predict(rows)
-                )
+        def by_batches(name, predict):
+            convert = to_matrix(next(batches()), np.float32, "C")
 
             def call():
-                is_csv = path.suffix == ".csv"
-                batches = (
-                    pyarrow.csv.read_csv(path).to_batches()
-                    if is_csv
-                    else pq.ParquetFile(path).iter_batches(columns=names)
-                )
                 with pq.ParquetWriter(output, pa.schema([("prediction", pa.int64())])) as writer:
-                    for batch in batches:
-                        rows = np.asarray(batch.select(names).to_tensor(), np.float32)
-                        writer.write_table(pa.table({"prediction": predict(rows)}))
+                    for batch in batches():
+                        writer.write_table(pa.table({"prediction": predict(convert(batch))}))
 
             return only_time(f"pyarrow and {name}", call)
+
+        def with_onnx():
+            run = scorers.onnx_session(model, THREADS).run
+            return by_batches("ONNX Runtime", lambda rows: run(["label"], {"X": rows})[0])
+
+        def with_sklearn():
+            return by_batches("scikit-learn", scorers.as_sklearn(model).predict)
 
         def with_duckdb():
             connection = scorers.duckdb_connection(THREADS)
@@ -112,8 +113,7 @@ class Scoring:
             return only_time("DuckDB", lambda: connection.sql(query).write_parquet(str(output)))
 
         ours = partial(only_time, OURS, partial(ej.predict_file, model, path, output))
-        streamed = [partial(by_batches, s) for s in (scorers.onnx_scorer, scorers.sklearn_scorer)]
-        return [ours, *streamed, *[with_duckdb] * with_sql]
+        return [ours, with_onnx, with_sklearn, with_duckdb]
 
     def predict_command(self, path):
         saved, output = path.with_name("model"), path.with_name("scored.parquet")

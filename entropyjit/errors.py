@@ -40,4 +40,6 @@ def no_such_column(name: object, role: str, available: Sequence[str], remedy: st
         if nearest
         else f"It has {listed(available)}. {remedy}"
     )
+    if "," in str(name) and set(map(str.strip, str(name).split(","))) <= set(available):
+        hint = "Name each column on its own: repeat the option, or give a list."
     return InputError(f"The table has no column {name!r} ({role}). {hint}".rstrip())

@@ -3,7 +3,7 @@
 import collections
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
@@ -77,6 +77,7 @@ class Workers:
         if n_cells < _LEAST_SHARED_CELLS:
             self.count = 1
         self._stop = SimpleNamespace(is_set=False)
+        self._sources: list[Generator[Any]] = []
         self._pool = ThreadPoolExecutor(self.count - 1, "entropyjit") if self.count > 1 else None
 
     @classmethod
@@ -102,6 +103,9 @@ class Workers:
         self._stop.is_set = True
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
+        # An error's traceback would keep them alive, with their own threads and open files.
+        for source in self._sources:
+            source.close()
 
     def start(self, work: Callable[[], Result]) -> Task[Result]:
         return Task(work, self._pool)
@@ -114,7 +118,10 @@ class Workers:
     def in_order(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
-        return in_order((self.start(partial(function, item)) for item in items), self.count)
+        source = iter(items)
+        if isinstance(source, Generator):
+            self._sources.append(source)
+        return in_order((self.start(partial(function, item)) for item in source), self.count)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         items = list(items)

@@ -4,6 +4,7 @@ A table is a list of columns. A numeric column is a float array with NaN for nul
 categorical one an integer array of codes with -1 for null.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from statistics import NormalDist
@@ -263,3 +264,13 @@ class Reference:
             if branch >= 0 and sizes[branch] >= EPS:
                 return self.probabilities(row, node.children[branch])
         return node.counts / total
+
+
+def all_prunings(tree, node=0):
+    """The (leaves, errors) of every way to prune a subtree."""
+    ways = {(1, round(tree.weight[node] - tree.class_weights[node].max(), 6))}
+    children = range(tree.first_child[node], tree.first_child[node] + tree.n_children[node])
+    if children:
+        for parts in itertools.product(*(all_prunings(tree, child) for child in children)):
+            ways.add((sum(leaves for leaves, _ in parts), round(sum(e for _, e in parts), 6)))
+    return ways

@@ -53,12 +53,17 @@ def test_new_values_are_counted(folder):
         ("predict m nothing.csv -o s.csv", "nothing.csv"),
         ("predict m t.parquet -o m", "also an input"),
         ("predict m t.parquet -o no/s.csv", "No such folder"),
+        ("predict m t.parquet -o -", "--output"),
+        ("predict m t.parquet -o s.csv --jobs 0", "n_jobs"),
+        ("discretize t.parquet --target label --bins 5", "mean --max-bins 5"),
+        ("train t.parquet --target label -o m --ignore age,size", "repeat the option"),
+        ("show m -o m.xlsx", "Cannot write"),
         ("show t.parquet", "not an entropyjit model"),
     ],
 )
 def test_errors_are_one_line(folder, line, cause):
     result = entropyjit(line, folder)
-    assert result.returncode > 0
+    assert result.returncode == (2 if cause.startswith("--") else 1)
     assert result.stderr.startswith("error: ")
     assert result.stderr.count("\n") == 1
     assert cause in result.stderr
@@ -114,6 +119,14 @@ def test_bins_are_printed_saved_and_applied(folder):
     written = (folder / "first.csv").read_text()
     assert written == (folder / "again.csv").read_text()
     assert model.transform(TABLE)[0, 1] in written.splitlines()[1]
+
+
+def test_the_baseline_takes_no_class_weights(folder):
+    pq.write_table(pa.table({"x": range(40), "y": [0] * 30 + [1] * 10}), folder / "t.parquet")
+    line = "train t.parquet --target y -o m --class-weight balanced --cv 2 --scheduler="
+    printed = entropyjit(line, folder).stdout
+    assert "Classes, by weight: 0 50.0%" in printed
+    assert "majority baseline 75.00%" in printed
 
 
 def test_rank(folder):

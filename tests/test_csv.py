@@ -2,17 +2,12 @@
 
 import gzip
 
+import pandas as pd
 import pytest
 
 import entropyjit as ej
+from tests.inputs import CLEAN, EUROPEAN
 from tests.trees import exact_tree
-
-ROWS = [(f"{i}.5", "Köln" if i % 2 else "NA", f"2027-01-{i % 28 + 1:02}") for i in range(40)]
-CLEAN = "price,city,day,label\n" + "".join(
-    f"{price},{city},{day},{'yes' if (i > 9) != (i % 2 == 0) or i % 28 > 24 else 'no'}\n"
-    for i, (price, city, day) in enumerate(ROWS)
-)
-EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 @pytest.fixture
@@ -152,3 +147,14 @@ def test_no_row_is_lost_in_silence(saved):
     with pytest.warns(UserWarning, match="Skipped 1 row"):
         assert len(model.predict(saved('x,label\n1,a\n,\n2,"two\nlines"\n'))) == 2
     assert len(model.predict(saved("x,label"))) == 0
+
+
+def test_likely_leaks_and_missing_labels_are_named(saved):
+    path = saved(",x,label\n0,1,a\n1,2,NA\n")
+    with pytest.warns(UserWarning, match="class 'NA'"):
+        assert exact_tree().fit(ej.source(path, ignore="Unnamed: 0"), "label").n_features_in_ == 1
+    frame = pd.read_csv(path, keep_default_na=False)
+    with pytest.warns(UserWarning, match="row number"):
+        exact_tree().fit(frame, "label")
+    with pytest.warns(UserWarning, match="name of y"):
+        exact_tree().fit(frame[["x", "label"]], frame["label"])

@@ -16,7 +16,7 @@ from sklearn.base import clone
 import entropyjit as ej
 from entropyjit.scaling import tree
 from tests.commands import run
-from tests.test_streaming import TABLE, WEIGHTS, streamed
+from tests.larger import TABLE, WEIGHTS, streamed
 from tests.trees import assert_identical
 
 LIMIT = "3MB"

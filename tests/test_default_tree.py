@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import entropyjit as ej
 from entropyjit.kernels import pricing
 from entropyjit.kernels.state import NODE
+from entropyjit.learn.tuning import LEAST_ROWS
 from entropyjit.model.checks import check_model
-from tests.reference import info
-from tests.test_kernels import all_prunings
-from tests.test_reference import as_arrow, tables
+from tests.reference import all_prunings, info
+from tests.strategies import as_arrow, tables
 from tests.trees import assert_identical, exact_tree, mixed_table
 
 
@@ -99,13 +99,24 @@ def test_folds_grown_as_a_forest_are_those_grown_apart(table, criterion, splits,
     model = ej.EntropyTreeClassifier(
         criterion=criterion, categorical_splits=splits, missing=missing, **limits
     )
+    assume(len(labels) >= LEAST_ROWS)
     together = model.fit(as_arrow(columns), labels, weights).model_.curve
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("entropyjit.learn.tree._MOST_FOREST_CELLS", 0)
         apart = model.fit(as_arrow(columns), labels, weights).model_.curve
-    if len(labels) >= 30:
-        chosen = [curve[curve["chosen"]].item() for curve in (together, apart)]
-        assert chosen[0] == pytest.approx(chosen[1])
+    # Rounding decides whether a price that changes nothing gets a row.
+    by_price = [{row[0]: row for row in curve.tolist()} for curve in (together, apart)]
+    shared = sorted(by_price[0].keys() & by_price[1].keys())
+    np.testing.assert_allclose(*([rows[price] for price in shared] for rows in by_price), atol=1e-9)
+    assert together["price"][together["chosen"]] == apart["price"][apart["chosen"]]
+
+
+@pytest.mark.parametrize("most_forest_cells", [0, 50_000])
+def test_folds_may_test_a_column_that_is_almost_an_identifier(monkeypatch, most_forest_cells):
+    monkeypatch.setattr("entropyjit.learn.tree._MOST_FOREST_CELLS", most_forest_cells)
+    codes = np.append(np.arange(200) % 4, np.arange(4, 180))
+    model = ej.EntropyTreeClassifier().fit({"x": names(codes)}, codes < 2)
+    assert model.get_n_leaves() == 2
 
 
 def test_a_large_raised_tree_describes_all_its_rows():

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import entropyjit as ej
+from tests.inputs import NEIGHBOURS
 from tests.reference import info
-from tests.test_values import NEIGHBOURS
 from tests.trees import mixed_table
 
 TABLE = mixed_table(3000)

@@ -12,8 +12,8 @@ import pytest
 
 import entropyjit as ej
 from tests.commands import run
-from tests.test_every_estimator import COMMANDS, applied, by_command, every_estimator
-from tests.test_inputs import TABLE
+from tests.estimators import COMMANDS, applied, by_command, every_estimator
+from tests.inputs import TABLE
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 

@@ -1,53 +1,15 @@
 """Every kind of table, label and weight."""
 
-import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
-from tests.trees import assert_identical, assert_nodes, exact_tree, mixed_table, preorder
-
-TABLE = mixed_table()
-
-
-def written(table, path, write=pq.write_table):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write(table, path)
-    return path
-
-
-def in_parts(folder):
-    written(TABLE[:200], folder / "a.parquet")
-    written(TABLE[200:].select(TABLE.column_names[::-1]), folder / "b.parquet")
-    (folder / "_SUCCESS").touch()
-    return folder
-
-
-KINDS = {
-    "batch": lambda _: TABLE.to_batches()[0],
-    "stream": lambda _: TABLE.to_reader(),
-    "dict": lambda _: TABLE.to_pydict(),
-    "pandas": lambda _: TABLE.to_pandas(),
-    "pandas categories": lambda _: TABLE.to_pandas(strings_to_categorical=True),
-    "pandas nullable": lambda _: TABLE.to_pandas().convert_dtypes(),
-    "pandas objects": lambda _: TABLE.to_pandas().astype(object),
-    "pandas arrow": lambda _: TABLE.to_pandas(types_mapper=pd.ArrowDtype),
-    "polars": lambda _: pl.from_arrow(TABLE),
-    "polars categories": lambda _: pl.from_arrow(TABLE).cast({"colour": pl.Categorical}),
-    "duckdb": lambda _: duckdb.from_arrow(TABLE),
-    "parquet": lambda folder: str(written(TABLE, folder / "t.parquet")),
-    "csv": lambda folder: written(TABLE, folder / "t.csv", pyarrow.csv.write_csv),
-    "folder": in_parts,
-    "glob": lambda folder: in_parts(folder) / "*.parquet",
-    "source": lambda folder: ej.source(
-        written(TABLE.append_column("leak", TABLE["label"]), folder / "t.parquet"), ignore="leak"
-    ),
-}
+from tests.inputs import KINDS, TABLE, written
+from tests.trees import assert_identical, assert_nodes, exact_tree, preorder
 
 
 @pytest.mark.parametrize("kind", KINDS)

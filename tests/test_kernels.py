@@ -1,7 +1,5 @@
 """Single kernels against naive twins."""
 
-import itertools
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,6 +11,7 @@ from entropyjit.kernels.arrays import read_only
 from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
 from entropyjit.kernels.entropy import apply_xlogx
 from entropyjit.learn.columns import EntryFormat, sort_into_entries
+from tests.reference import all_prunings
 from tests.trees import exact_tree, mixed_table
 
 # Neighbouring doubles share all the bits that the packed sort looks at.
@@ -86,16 +85,6 @@ def test_block_skipping_finds_the_cut_of_a_full_scan(n_rows, n_classes, weighted
     shuffle = random.permutation(n_rows)
     model = exact_tree(max_depth=1).fit(x[shuffle, None], y[shuffle], weights[shuffle])
     assert model.tree_.threshold[0] == x[best] / 2 + x[best + 1] / 2
-
-
-def all_prunings(tree, node=0):
-    """The (leaves, errors) of every way to prune a subtree."""
-    ways = {(1, round(tree.weight[node] - tree.class_weights[node].max(), 6))}
-    children = range(tree.first_child[node], tree.first_child[node] + tree.n_children[node])
-    if children:
-        for parts in itertools.product(*(all_prunings(tree, child) for child in children)):
-            ways.add((sum(leaves for leaves, _ in parts), round(sum(e for _, e in parts), 6)))
-    return ways
 
 
 @given(st.integers(0, 1000), st.integers(1, 14))

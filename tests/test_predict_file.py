@@ -3,6 +3,7 @@ import datetime as dt
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -113,3 +114,13 @@ def test_an_input_is_never_overwritten(model, tmp_path):
     for source, destination in [(path, path), (tmp_path, path), (path, tmp_path / "link.parquet")]:
         with pytest.raises(ej.InputError, match="also an input"):
             ej.predict_file(model, source, destination)
+
+
+def test_kept_categories_of_many_files_stay_whole(tmp_path):
+    (folder := tmp_path / "months").mkdir()
+    kept = [pd.Categorical([f"{month}-{day}" for day in range(100)]) for month in range(3)]
+    for month, column in enumerate(kept):
+        pd.DataFrame({"x": 0.0, "k": column}).to_parquet(folder / f"{month}.parquet")
+    model = ej.C45Classifier().fit({"x": [0.0, 0, 1, 1]}, [0, 0, 1, 1])
+    ej.predict_file(model, folder, tmp_path / "out.parquet", keep="k")
+    assert pq.read_table(tmp_path / "out.parquet")["k"].to_pylist() == list(np.concatenate(kept))

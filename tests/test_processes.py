@@ -9,7 +9,7 @@ import pytest
 
 import entropyjit as ej
 from tests.commands import python
-from tests.test_real_files import ESTIMATORS
+from tests.estimators import ESTIMATORS
 from tests.trees import mixed_table
 
 ROOT = Path(__file__).parent.parent
@@ -17,7 +17,7 @@ ROOT = Path(__file__).parent.parent
 FORK = """
 import multiprocessing
 import entropyjit as ej
-from tests.test_real_files import ESTIMATORS
+from tests.estimators import ESTIMATORS
 from tests.trees import mixed_table
 
 def texts(_=None):

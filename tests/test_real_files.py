@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
-from tests.test_inputs import written
+from tests.estimators import ESTIMATORS
+from tests.inputs import written
 from tests.trees import exact_tree, mixed_table
 
-ESTIMATORS = [ej.EntropyTreeClassifier, ej.C45Classifier, ej.ID3Classifier, ej.MDLPDiscretizer]
 HALVES = np.arange(60) // 30
 
 

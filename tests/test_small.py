@@ -1,6 +1,7 @@
 """The shortcuts for small tables, few cuts and CSV decimals give what the general way gives."""
 
 import datetime as dt
+import threading
 
 import numpy as np
 import polars as pl
@@ -72,8 +73,12 @@ def test_a_late_cell_that_is_no_plain_decimal_loses_no_row(tmp_path, last, n_row
     np.testing.assert_array_equal(predicted[:n_plain], np.arange(n_plain) % 3)
 
 
-@pytest.mark.parametrize("row", ['1.5,"a\nb",c', '1.5,c,"a\nb"', "1.5,a,b\r", ",a,"])
+@pytest.mark.parametrize(
+    "row",
+    ['1.5,"a\nb",c', '1.5,c,"a\nb"', "1.5,a,b\r", ",a,", '1.5,5" disk,c', '1.5,a"b,"c\n\nd\n"'],
+)
 def test_chunks_may_end_anywhere(tmp_path, monkeypatch, row):
+    monkeypatch.setattr("entropyjit.data.reading._LEAST_SHARED_BYTES", 0)
     path, model = tmp_path / "t.csv", exact_tree().fit({"x": [0.5, 1.5]}, [0, 1])
     path.write_bytes(
         "\n".join(["x,y,z", *["0.5,a,b"] * 5, row, "0.5,a,b", row, "1.5,a,b"]).encode()
@@ -89,6 +94,22 @@ def test_chunks_may_end_anywhere(tmp_path, monkeypatch, row):
             .select(["y", "z"])
             .equals(expected.select(["y", "z"]))
         )
+
+
+def test_a_failed_call_leaves_no_thread(tmp_path):
+    model = exact_tree().fit({"x": [0.5, 1.5]}, [0, 1])
+    (tmp_path / "t.csv").write_text("x,y\n" + "1.5,a\n" * 10 + "abc,b\n" + "2.5,b\n" * 6_000_000)
+    for call in (model.predict, lambda path: exact_tree(memory_limit="99MB").fit(path, "y")):
+        with pytest.raises(ej.InputError, match="abc") as failure:
+            call(tmp_path / "t.csv")
+        assert failure.tb and not [t for t in threading.enumerate() if "entropyjit" in t.name]
+
+
+def test_small_tables_of_any_numbers():
+    model = exact_tree().fit({"x": [0.5, 1.5, 2.5], "y": [0, 0, 0]}, [0, 1, 2])
+    for kind in (pa.int8(), pa.uint64(), pa.float16(), pa.float32(), pa.decimal128(25)):
+        column = pa.array([0, 2, 3]).cast(kind)
+        assert list(model.predict(pa.table({"x": column, "y": column}))) == [0, 1, 2]
 
 
 def test_decimals_in_one_file_may_be_text_beside_another(tmp_path):

@@ -1,17 +1,20 @@
 """The exported query against `predict`, in DuckDB, SQLite and PostgreSQL."""
 
+import contextlib
 import datetime as dt
+import sqlite3
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
 from entropyjit.views.sql.dialects import dialect_named
 from tests.databases import DIALECTS, run_query
-from tests.test_values import NEIGHBOURS
+from tests.inputs import NEIGHBOURS
 from tests.trees import MODELS, deep_tree, exact_tree, hostile_table, mixed_table, tricky_rows
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS)
@@ -187,3 +190,28 @@ def test_real_tables_with_nulls(shared, dialect, name):
     table = pq.read_table(shared / f"data/uci/{name}.parquet")
     for model in (ej.C45Classifier(), ej.EntropyTreeClassifier(), ej.ID3Classifier()):
         assert_equals_predict(model.fit(table[::2], "class"), table, dialect)
+
+
+@every_dialect
+@pytest.mark.parametrize("name", MODELS)
+def test_spaces_that_a_csv_file_had_count_nowhere(tmp_path, dialect, name):
+    table = mixed_table()
+    padded = pa.array([f"{colour or ''} " for colour in table["colour"].to_pylist()])
+    pyarrow.csv.write_csv(spaced := table.set_column(2, "colour", padded), tmp_path / "t.csv")
+    MODELS[name]().fit(tmp_path / "t.csv", "label").save(tmp_path / "m")
+    model = ej.load(tmp_path / "m")
+    for data in (spaced, table):
+        np.testing.assert_array_equal(model.apply(data), model.apply(tmp_path / "t.csv"))
+    assert_equals_predict(model, spaced, dialect)
+
+
+@pytest.mark.parametrize("n_rows", [40_000, 80_000])
+def test_sqlite_looks_up_the_nodes_of_a_large_tree(n_rows):
+    x, labels = np.arange(float(n_rows)), np.random.default_rng(0).integers(40, size=n_rows)
+    model = exact_tree(missing="fractional").fit({"x": x}, labels)
+    query, steps_per_leaf = ej.export_sql(model, dialect="sqlite"), []
+    with contextlib.closing(sqlite3.connect(":memory:")) as connection:
+        pd.DataFrame({"x": x[:300]}).to_sql("data", connection)
+        connection.set_progress_handler(lambda: steps_per_leaf.append(1), model.get_n_leaves())
+        assert [row[-1] for row in connection.execute(query)] == list(labels[:300])
+    assert len(steps_per_leaf) < 300  # A scan would take more than one for each row.

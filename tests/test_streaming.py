@@ -17,16 +17,14 @@ import entropyjit as ej
 from entropyjit.scaling.budget import limit_bytes
 from entropyjit.scaling.sums import exact_totals
 from tests.commands import run
-from tests.test_every_estimator import BAD_INPUTS, every_estimator
-from tests.test_inputs import KINDS
-from tests.test_inputs import TABLE as SMALL
-from tests.trees import assert_identical, exact_tree, mixed_table
+from tests.estimators import BAD_INPUTS, every_estimator
+from tests.inputs import KINDS
+from tests.inputs import TABLE as SMALL
+from tests.larger import HELD_OUT, LIMIT, TABLE, WEIGHTS, streamed
+from tests.trees import assert_identical, exact_tree
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
-TABLE, HELD_OUT = mixed_table(40_000), mixed_table(40_000, seed=1)
-WEIGHTS = np.random.default_rng(0).integers(0, 4, len(TABLE)) / 7
-LIMIT = "1MB"  # about 4,000 of these rows
 SETTINGS = [
     {},
     {"missing": "fractional"},
@@ -36,10 +34,6 @@ SETTINGS = [
     {"max_depth": 1},
     {"max_leaf_nodes": 12, "class_weight": "balanced"},
 ]
-
-
-def streamed(**settings):
-    return ej.EntropyTreeClassifier(memory_limit=LIMIT, **settings)
 
 
 def assert_holds_its_rows(model, table, weights):

@@ -8,7 +8,7 @@ from pyarrow import fs
 
 import entropyjit as ej
 from tests.commands import run
-from tests.test_streaming import TABLE, streamed
+from tests.larger import TABLE, streamed
 from tests.trees import assert_identical
 
 

@@ -1,7 +1,6 @@
 """Numbers, times and categories that are easily misread."""
 
 import datetime as dt
-import decimal
 
 import numpy as np
 import pandas as pd
@@ -10,33 +9,8 @@ import pytest
 from sklearn.datasets import load_iris
 
 import entropyjit as ej
+from tests.inputs import NEIGHBOURS
 from tests.trees import exact_tree
-
-MAX = np.finfo(float).max
-NEIGHBOURS = [
-    pa.array([0, 1e-9]),
-    pa.array([1.0, np.nextafter(1, 2)]),
-    pa.array([np.nextafter(MAX, 0), MAX]),
-    pa.array([-MAX, MAX]),
-    pa.array([-np.inf, np.inf]),
-    pa.array([MAX, np.inf]),
-    pa.array([0.0, 5e-324]),
-    pa.array([20180130, 20180131]),
-    pa.array([2**53, 2**53 + 1]),
-    pa.array([-(2**63), -(2**63) + 1]),
-    pa.array([-(2**63), 2**63 - 1]),
-    pa.array([2**64 - 2, 2**64 - 1], pa.uint64()),
-    pa.array([254, 255], pa.uint8()),
-    pa.array([1_800_000_000_000_000_000, 1_800_000_000_000_000_001], pa.timestamp("ns", "UTC")),
-    pa.array([20_000, 20_001], pa.date32()),
-    pa.array([59, 60], pa.time32("s")),
-    pa.array([-1, 0], pa.duration("us")),
-    pa.array([decimal.Decimal("1.10"), decimal.Decimal("1.11")]),
-    pa.array(np.array([1, 1.001], np.float16)),
-    pa.array([False, True]),
-    pa.array([b"\xfe", b"\xff"]),
-    pa.array(["", " "], pa.string_view()),
-]
 
 
 def column(values, arrow_type=None):

@@ -42,6 +42,8 @@ def discretize(
     """Cut numeric columns into bins by minimal entropy."""
     target, weight, encode, limit = map(fitting.pop, ("target", "weight", "encode", "memory_limit"))
     fitting = options.given(fitting)
+    if bins is not None and bins.isdigit() and not os.path.exists(bins):
+        raise InputError(f"--bins names a file of saved bins. Did you mean --max-bins {bins}?")
     if bins is None and target is None:
         raise InputError("Give --target to find bins, or --bins to apply saved ones.")
     if bins is not None and (output is None or target or save or weight or fitting):

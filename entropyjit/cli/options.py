@@ -10,6 +10,13 @@ from entropyjit.files import refuse_overwriting
 
 DATA_HELP = "DATA is a Parquet or CSV file, a folder, or a quoted glob; or its URL."
 
+
+def _a_file(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
+    if path == "-":
+        raise click.BadParameter("it takes a file's name, and - is not standard output here.")
+    return path
+
+
 model = click.argument("model")
 ignore = click.option("--ignore", multiple=True, help="A column that is no feature. Repeatable.")
 categorical = click.option(
@@ -19,7 +26,7 @@ weight = click.option("--weight", help="A column that holds each row's weight.")
 memory_limit = click.option("--memory-limit", help="Such as 1GB. Larger tables go in parts.")
 scheduler = click.option("--scheduler", help="A Dask scheduler, whose workers do the work.")
 target = functools.partial(click.option, "--target", help="The column that holds the class.")
-output = functools.partial(click.option, "--output", "-o")
+output = functools.partial(click.option, "--output", "-o", callback=_a_file)
 
 _READING = [
     click.argument("data"),
@@ -50,7 +57,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in options.items()
-        if value not in (None, ()) and value is not False
+        if value not in (None, (), "") and value is not False
     }
 
 

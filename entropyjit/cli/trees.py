@@ -60,7 +60,7 @@ def train(
     with working("Training"):
         from entropyjit.data.file_table import load_table
         from entropyjit.fitters import trees
-        from entropyjit.fitters.validation import fold_accuracies
+        from entropyjit.fitters.validation import cross_validate
         from entropyjit.views.outline import show_leaves
         from entropyjit.views.reports import training_summary
 
@@ -72,9 +72,10 @@ def train(
         table = load_table(data, target, jobs, to_fit=True) if cv else data
         model.fit(table, target, weight)
         seconds = time.perf_counter() - started
-        accuracies = fold_accuracies(model, table, target, weight, cv) if cv else []
+        validation = cross_validate(model, table, target, weight, cv) if cv else None
         model.save(output)
-    click.echo(training_summary(model.model_, seconds, accuracies), nl=False)
+    is_weighted = bool(weight or model.class_weight)
+    click.echo(training_summary(model.model_, is_weighted, seconds, validation), nl=False)
     say(f"Wrote {shown(output)}: {show_leaves(model.model_.tree.n_leaves)}.")
 
 

@@ -21,6 +21,8 @@ def _format_of(output: str) -> str:
     suffix = format_suffix(Path(shown(output)))
     if suffix in (".png", ".svg", ".pdf", ".jpg"):
         raise InputError(f"Cannot write {suffix} files. Write .dot for Graphviz to draw, or .html.")
+    if suffix in (".json", ".xls", ".xlsx"):
+        raise InputError(f"Cannot write {suffix} files. Write .csv for the rules as a table.")
     return _BY_SUFFIX.get(suffix, "text")
 
 

@@ -91,6 +91,10 @@ class TextColumn:
             text = pc.replace_substring_regex(text, r'^ +"([^"]*)" *$', r"\1")
         return _without(pc.utf8_trim_whitespace(text), ["", *self.options.null_markers])
 
+    def is_padded(self) -> bool:
+        edges = pc.or_(pc.starts_with(self.raw, " "), pc.ends_with(self.raw, " "))
+        return bool(pc.any(edges).as_py())
+
     def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         return _without(text, [*NULL_SPELLINGS, "", *self.options.null_markers])
 
@@ -166,6 +170,8 @@ class TextColumn:
             "or '%b-%Y', "
             "null_markers (--null) if it means missing, or categorical (--categorical) for text."
         )
+        if given := self.options.date_format:
+            remedy = f"That does not fit the strptime format {given!r}. {remedy}"
         return self._parse(self._dates, filled, "dates", remedy)
 
     @staticmethod

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import TextIO
 
 from entropyjit.data.sources import Source, format_suffix
-from entropyjit.data.table import LAYOUT_REMEDY, refuse_repeats
+from entropyjit.data.table import INDEX_NAME, LAYOUT_REMEDY, UNNAMED_INDEX, refuse_repeats
 from entropyjit.errors import InputError
 from entropyjit.locations import Location
 
 _SAMPLED_LINES = 100
 _SEPARATORS = ",;\t|"
-_INDEX_NAME = "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -35,8 +34,7 @@ def _separator(line: str, path: Location, options: Source) -> str:
 def _names(cells: list[str], path: Location) -> list[str]:
     if len(cells) > 2 and sum(map(bool, cells)) == 1:
         raise InputError(f"{str(path)!r} starts with a title, not a header. {LAYOUT_REMEDY}")
-    # pandas and R write their row index as a first column with no name.
-    cells[0] = _INDEX_NAME if cells[0] in ("", "Unnamed: 0") else cells[0]
+    cells[0] = INDEX_NAME if cells[0] in UNNAMED_INDEX else cells[0]
     names = [name or f"column {i + 1}" for i, name in enumerate(cells)]
     refuse_repeats(names)
     return names

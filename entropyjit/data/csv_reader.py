@@ -1,6 +1,6 @@
 """Read one CSV file, whole or in batches.
 
-Chunks of whole lines are parsed side by side. Should a line end inside quotes, or a row be faulty,
+Chunks of whole lines are parsed side by side. Should a chunk end inside quotes, or a row be faulty,
 Arrow's own stream reads the rest, which is slower but knows where each row starts.
 """
 
@@ -15,6 +15,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
@@ -129,9 +130,7 @@ class CsvReader:
                 if not (n_read := stream.readinto(room[len(rest) :])):
                     break
                 chunk = room[: len(rest) + n_read]
-                _, line_end, rest = bytes(chunk[-_TAIL_BYTES:]).rpartition(b"\n")
-                if not line_end:
-                    raise pa.ArrowInvalid("its lines are very long, or end otherwise")
+                rest = _unfinished_row(chunk)
                 yield pa.py_buffer(chunk[: len(chunk) - len(rest)])
             if rest:
                 yield pa.py_buffer(rest)
@@ -144,7 +143,7 @@ class CsvReader:
         # Only the text of every cell can tell a blank row from one of null markers.
         if rows is None or _blank_rows(rows) is not None:
             rows = arrow_csv.read_csv(chunk, *layout, self._conversion(self.names, ()))
-        if _spans_lines(rows):
+        if (cell := _spans_lines(rows)) and chunk[-1] == cell[-1].encode()[-1]:
             raise pa.ArrowInvalid("the chunk may end inside quotes")
         return rows
 
@@ -220,6 +219,20 @@ class CsvReader:
     def read_piece(self, wanted: Wanted, piece: object) -> pa.Table:
         empty = self.schema.empty_table().select(wanted.names)
         return pa.concat_tables([empty, *self.batches(wanted._replace(numbers=()), 0)])
+
+
+def _unfinished_row(chunk: memoryview) -> bytes:
+    """What follows the last line end; if there is one, the last with even quotes before it."""
+    tail = bytes(chunk[-_TAIL_BYTES:])
+    last = end = tail.rfind(b"\n")
+    if last < 0:
+        raise pa.ArrowInvalid("its lines are very long, or end otherwise")
+    if b'"' in tail:
+        n_quotes = np.count_nonzero(np.asarray(chunk[: len(chunk) - len(tail) + end]) == ord('"'))
+        while n_quotes % 2 and end >= 0:
+            stop, end = end, tail.rfind(b"\n", 0, end)
+            n_quotes -= tail.count(b'"', end + 1, stop)
+    return tail[(last if end < 0 else end) + 1 :]
 
 
 def _spans_lines(rows: pa.Table | None) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from entropyjit.data.cells import typed_like
@@ -57,10 +58,13 @@ def is_all_null(column: Column) -> bool:
 
 
 def mismatch(feature: Feature, found: pa.DataType) -> InputError:
-    trained = "text" if is_text(feature.type) else feature.type
+    given, trained = ("text" if is_text(kind) else kind for kind in (found, feature.type))
+    example = ", with pandas.to_datetime for instance" * (
+        is_text(found) and bool(time_scale(feature.type))
+    )
     return InputError(
-        f"Column {feature.name!r} is of type {found}, but the model was trained on {trained}. "
-        "Convert the column."
+        f"Column {feature.name!r} is of type {given}, but the model was trained on {trained}. "
+        f"Convert the column{example}."
     )
 
 
@@ -129,6 +133,9 @@ def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[
     if pa.types.is_nested(value_type(column)):
         raise mismatch(feature, value_type(column))
     dictionary, indices = dictionary_of(column)
+    if feature.padded and is_text(dictionary.type):
+        dictionary = pc.utf8_trim(dictionary, " ")
+        dictionary = pc.if_else(pc.equal(dictionary, ""), None, dictionary)
     is_null = np.append(dictionary.is_null().to_numpy(zero_copy_only=False), True)
     return _positions_by_value(dictionary, feature), is_null, indices
 

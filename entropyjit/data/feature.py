@@ -41,6 +41,7 @@ class Feature:
     wide: bool = False  # holds integers that float64 cannot, so its thresholds are integers
     cuts: tuple[int | float, ...] = ()  # between its bins
     walls: bool = False  # whether a cut belongs to the bin above it, not the one below
+    padded: bool = False  # its CSV cells had spaces around them, which then count in no table
 
     @property
     def multiway(self) -> bool:

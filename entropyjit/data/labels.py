@@ -192,6 +192,11 @@ def check_labels(
         raise InputError(
             f"{name} holds {listed(twins)}, which differ only in case. Spell them alike."
         )
+    if from_csv and target is not None and "NA" in classes.to_pylist():
+        warnings.warn(
+            f"{name} has a class 'NA'. If it means missing, set null_markers (--null).",
+            stacklevel=2,
+        )
     if n_unlabelled == n_rows:
         raise InputError(f"{name} is null or NaN in every row. Fit on rows that have a class.")
     if n_unlabelled:

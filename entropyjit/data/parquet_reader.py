@@ -42,7 +42,7 @@ class ParquetReader:
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
             raise InputError(
                 f"Cannot read {str(self._path)!r} as Parquet ({error}). "
-                "Check that the file is whole; a CSV file's name must end in .csv."
+                "Check that the file is whole. Save a spreadsheet as CSV, and end that in .csv."
             ) from error
 
     def _chunks(self, names: Sequence[str]) -> Iterator[pq.ColumnChunkMetaData]:

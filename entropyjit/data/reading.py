@@ -113,6 +113,6 @@ def total_rows(files: list[OpenFile]) -> int | None:
 
 
 def open_files(source: Source, n_jobs: int | None) -> list[OpenFile]:
-    files = list_files(source)
+    files, n_threads = list_files(source), thread_count(n_jobs)
     is_small = len(files) == 1 and files[0].location.size() < _LEAST_SHARED_BYTES
-    return [OpenFile(file, source, 1 if is_small else thread_count(n_jobs)) for file in files]
+    return [OpenFile(file, source, 1 if is_small else n_threads) for file in files]

@@ -15,38 +15,45 @@ _MOST_CELLS = 1 << 17
 _MOST_ROWS_IN_PLACE = 1 << 14
 # So few rows are copied fastest one by one: for columns, Polars would first wake its threads.
 _MOST_ROWS_BY_ROW = 500
-# Float64 comes first. Any mixture is promoted to it, and never to a narrower float.
-_ARROW_NUMBERS = (pa.float64().id, pa.int64().id)
-_NUMPY_NUMBERS = tuple(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1")))
+_DOUBLE = np.dtype(np.float64)
+_NUMPY_NUMBERS = set(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1")))
 _POLARS_NUMBERS = ("Float64", "Int64", "Int32")
-_ANY, _ONLY_DOUBLES = slice(None), slice(1)
 
 # The values, with NaN for null, and a header that is equal where the names and roles are.
 Small: TypeAlias = tuple[NDArray[Any], Any]
 
 
-def _of_arrow(table: pa.Table, allowed: slice) -> Small | None:
-    schema = table.schema
-    if {kind.id for kind in schema.types}.difference(_ARROW_NUMBERS[allowed]):
+def is_small(frame: Any) -> bool:
+    n_rows, n_columns = frame.shape
+    return bool(0 < n_rows * n_columns <= _MOST_CELLS)
+
+
+def polars_matrix(frame: Any) -> Any:
+    return frame.to_numpy(order="c" if frame.height <= _MOST_ROWS_BY_ROW else "fortran")
+
+
+def _of_arrow(table: pa.Table) -> Small | None:
+    try:
+        tensor = table.to_tensor(null_to_nan=True, row_major=len(table) <= _MOST_ROWS_BY_ROW)
+    except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return None
-    values = np.asarray(
-        table.to_tensor(null_to_nan=True, row_major=len(table) <= _MOST_ROWS_BY_ROW)
-    )
-    return values, (schema.names, (schema.metadata or {}).get(b"pandas"))
+    values, schema = np.asarray(tensor), table.schema
+    header = schema.names, (schema.metadata or {}).get(b"pandas")
+    return (values, header) if values.dtype in _IN_PLACE else None
 
 
-def _of_pandas(frame: Any, allowed: slice) -> Small | None:
-    if set(frame.dtypes.to_numpy()).difference(_NUMPY_NUMBERS[allowed]):
+def _of_pandas(frame: Any) -> Small | None:
+    # Left to itself, `to_numpy` makes an integer of a categorical's null.
+    if not set(frame.dtypes.to_numpy()) <= _NUMPY_NUMBERS:
         return None
-    return frame.to_numpy(np.float64), frame.columns.tolist()
+    return frame.to_numpy(_DOUBLE), frame.columns.tolist()
 
 
-def _of_polars(frame: Any, allowed: slice) -> Small | None:
+def _of_polars(frame: Any) -> Small | None:
     for kind in set(map(type, frame.dtypes)):
-        if kind.__name__ not in _POLARS_NUMBERS[allowed]:
+        if kind.__name__ not in _POLARS_NUMBERS:
             return None
-    values = frame.to_numpy(order="c" if frame.height <= _MOST_ROWS_BY_ROW else "fortran")
-    return np.asarray(values, np.float64), frame.columns
+    return np.asarray(polars_matrix(frame), _DOUBLE), frame.columns
 
 
 _CONVERTERS = {
@@ -57,19 +64,14 @@ _CONVERTERS = {
 
 
 @functools.lru_cache
-def _converter(kind: type) -> Callable[[Any, slice], Small | None] | None:
+def _converter(kind: type) -> Callable[[Any], Small | None] | None:
     return _CONVERTERS.get((kind.__module__.partition(".")[0], kind.__name__))
 
 
-def small_matrix(data: Any, only_doubles: bool = False) -> Small | None:
-    """With `only_doubles`, the matrix tells a frame's types too."""
+def small_matrix(data: Any) -> Small | None:
     kind: type = type(data)
     if kind is np.ndarray:
         is_plain = data.ndim == 2 and len(data) <= _MOST_ROWS_IN_PLACE and data.dtype in _IN_PLACE
         return (data, data.shape[1]) if is_plain else None
-    if (convert := _converter(kind)) is None:
-        return None
-    n_rows, n_columns = data.shape
-    if not 0 < n_rows * n_columns <= _MOST_CELLS:
-        return None
-    return convert(data, _ONLY_DOUBLES if only_doubles else _ANY)
+    convert = _converter(kind)
+    return convert(data) if convert and is_small(data) else None

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def show_value(value: pa.Scalar) -> str:
     if pa.types.is_duration(value.type):
         return f"{value.value} {value.type.unit}"
     if pa.types.is_temporal(value.type):
-        return str(value.cast(pa.string()))
+        return re.sub(r"\.0+(?!\d)", "", str(value.cast(pa.string())))
     item = value.as_py()
     if isinstance(item, str):
         return show_text(item)

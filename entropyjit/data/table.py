@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from entropyjit.cluster import is_dask
 from entropyjit.data.cells import TextColumn
-from entropyjit.data.small import small_matrix
+from entropyjit.data.small import is_small, polars_matrix
 from entropyjit.data.values import Column, to_column
 from entropyjit.errors import InputError, listed, no_such_column
 
@@ -20,6 +20,8 @@ LAYOUT_REMEDY = (
     "Set skip_rows (--skip-rows) if there are lines above the header, "
     "or separator (--separator) if the columns were not told apart."
 )
+# pandas and R write their row index as a first column with no name, which pandas reads as this.
+UNNAMED_INDEX, INDEX_NAME = ("", "Unnamed: 0"), "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Table:
     def find(self, name: str) -> int | None:
         if name in self._indices or not self.from_csv:
             return self._indices.get(name)
-        folded = name.strip().casefold()
+        folded = INDEX_NAME if name in UNNAMED_INDEX else name.strip().casefold()
         matches = [i for i, other in enumerate(self.names) if other.casefold() == folded]
         return matches[0] if len(matches) == 1 else None
 
@@ -112,15 +114,15 @@ def _pandas_names(frame: Any) -> tuple[list[str], bool]:
 
 def _from_pandas(frame: Any) -> Table:
     names, named = _pandas_names(frame)
-    if small := small_matrix(frame, only_doubles=True):
-        return _from_doubles(names, small[0], named)
+    if is_small(frame) and set(frame.dtypes.to_numpy()) == {np.dtype(np.float64)}:
+        return _from_doubles(names, frame.to_numpy(), named)
     series = [column for _, column in frame.items()]  # pandas is not safe on other threads
     return replace(_from_columns(names, series, named), n_rows=len(frame))
 
 
 def _from_polars(frame: Any) -> Table:
-    if small := small_matrix(frame, only_doubles=True):
-        return _from_doubles(frame.columns, small[0], True)
+    if is_small(frame) and set(map(str, set(frame.dtypes))) == {"Float64"}:
+        return _from_doubles(frame.columns, polars_matrix(frame), True)
     return _from_columns(frame.columns, frame.get_columns())
 
 

@@ -3,13 +3,13 @@
 import numbers
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.cells import as_read, inferred
+from entropyjit.data.cells import TextColumn, as_read, inferred
 from entropyjit.data.feature import (
     Feature,
     Kind,
@@ -21,7 +21,7 @@ from entropyjit.data.feature import (
 from entropyjit.data.labels import Labels, read_labels, split_off_weights
 from entropyjit.data.letter_case import case_twins
 from entropyjit.data.limits import check_size
-from entropyjit.data.table import Table
+from entropyjit.data.table import UNNAMED_INDEX, Table
 from entropyjit.data.values import (
     MISSING_CODE,
     Column,
@@ -86,18 +86,19 @@ class TrainingSet:
     labels: Labels
     named: bool
     share: float = 1.0  # of the whole table's rows, where these are a part of it
+    whole: "TrainingSet | None" = None  # that a trial's rows were taken from
     is_forest: bool = False  # the last column says which tree each row is for
 
     def take(self, rows: Ints) -> "TrainingSet":
         columns = [column.take(rows) for column in self.columns]
-        return TrainingSet(columns, self.labels.take(rows), self.named, self.share)
+        return TrainingSet(columns, self.labels.take(rows), self.named, whole=self)
 
     def forest(self, parts: list[Ints]) -> "TrainingSet":
         """For trees that are grown as the branches of one: each on one part of the rows."""
         rows, numbers = self.take(np.concatenate(parts)), np.arange(len(parts), dtype=np.int32)
         feature = Feature("", Kind.CATEGORY, pa.int32(), pa.array(numbers))
         trees = TrainingColumn(feature, numbers.repeat(list(map(len, parts))))
-        return TrainingSet([*rows.columns, trees], rows.labels, self.named, len(parts), True)
+        return replace(rows, columns=[*rows.columns, trees], is_forest=True)
 
 
 def numeric_column(feature: Feature, column: Column) -> TrainingColumn:
@@ -201,6 +202,14 @@ def warn_of_case_twins(feature: Feature) -> None:
         )
 
 
+def _warn_of_leaks(names: set[str], y: Any) -> None:
+    own = getattr(y, "name", None)
+    for name, what in ((own, "has the name of y"), (UNNAMED_INDEX[1], "looks like a row number")):
+        if isinstance(name, str) and name in names:
+            message = f"Column {name!r} {what}, and may give the class away. If so, drop it from X."
+            warnings.warn(message, stacklevel=2)
+
+
 class ColumnReader:
     """Decides which of a table's columns are features, and how each is read."""
 
@@ -223,7 +232,7 @@ class ColumnReader:
             # Its cells must be read alike in every file that the model will transform.
             cells = as_read(table.fetch(index), categorical=True) if table.from_csv else None
             return _passed(name, pa.null() if cells is None else value_type(cells))
-        column = inferred(table.fetch(index), is_declared)
+        column = inferred(fetched := table.fetch(index), is_declared)
         if self._chosen is not None and not _holds_numbers(column):
             raise InputError(
                 f"Column {name!r} holds {value_type(column)}; only numbers can be cut."
@@ -232,13 +241,17 @@ class ColumnReader:
             is_known = table.from_csv or is_text(value_type(column))
             return _passed(name, value_type(column) if is_known else pa.null())
         column = column if kept is None else keep_rows(column, kept)
-        return _training_column(name, column, is_declared, self._reading.few_values)
+        typed = _training_column(name, column, is_declared, self._reading.few_values)
+        if isinstance(fetched, TextColumn) and is_text(typed.feature.type) and fetched.is_padded():
+            return replace(typed, feature=replace(typed.feature, padded=True))
+        return typed
 
 
 def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
     table, sample_weight = split_off_weights(table, reading.sample_weight)
     reader = ColumnReader(table, y, reading)
     check_size(table.n_rows, len(reader.features), grows_tree=not reading.only_numbers)
+    _warn_of_leaks({table.names[index] for index in reader.features}, y)
     labels = read_labels(table, y, sample_weight, reading.class_weight)
     columns = workers.map(lambda index: reader.read(index, labels.kept), reader.features)
     for column in columns if table.from_csv else ():

@@ -107,7 +107,10 @@ def _write_parquet(
         # Readers get the plain types back, whatever form they were written from.
         stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
         parquet.add_key_value_metadata((schema.metadata or {}) | stored)
-        for group in _row_groups(_conformed(rows, written) for rows in batches):
+        conformed = (_conformed(rows, written) for rows in batches)
+        # The dictionaries of several batches could outgrow their index type, or lose their order.
+        has_dictionaries = any(map(pa.types.is_dictionary, schema.types))
+        for group in conformed if has_dictionaries else _row_groups(conformed):
             parquet.write_table(group)
 
 

@@ -198,6 +198,8 @@ class EntropyTreeFitter(TreeFitter):
         self.random_state = random_state
 
     def _settings(self) -> Settings:
+        if isinstance(self.criterion, str) and self.criterion in ("entropy", "log_loss"):
+            raise InputError(f"criterion {self.criterion!r} of scikit-learn is 'gain' here.")
         pruning = choice("pruning", self.pruning, ("auto", "pessimistic", None))
         splits = choice("categorical_splits", self.categorical_splits, ("grouped", "multiway"))
         rules = Rules(

@@ -16,7 +16,7 @@ from entropyjit.errors import InputError
 from entropyjit.fitters.trees import TreeFitter
 from entropyjit.learn.tuning import stratified_folds
 from entropyjit.model.tree import TreeModel
-from entropyjit.scoring.evaluation import weigh_hits
+from entropyjit.scoring.evaluation import Validation, weigh_hits
 
 # Not the seed of the default tree's own folds, so that the two kinds share no pattern.
 _SEED = 1
@@ -33,10 +33,10 @@ def _typed_once(table: Table, model: TreeModel) -> Table:
     return replace(table, fetch=fetch)
 
 
-def fold_accuracies(
+def cross_validate(
     fitted: TreeFitter, table: Table, target: str, weight: str | None, n_folds: int
-) -> list[float]:
-    """Of copies of a classifier that was fitted on the table, on stratified folds."""
+) -> Validation:
+    """Copies of a classifier that was fitted on the table, on stratified folds."""
     table, given = split_off_weights(table, weight)
     codes, labelled = labels_like(table, target, fitted.model_.classes)
     weights = labelled * (1.0 if given is None else given)
@@ -51,4 +51,4 @@ def fold_accuracies(
             model = copy.copy(fitted).fit(table, target, weights - held).model_
         right, total = weigh_hits(model, table, target, held, fitted.n_jobs)
         accuracies.append(right / total)
-    return accuracies
+    return Validation(accuracies, np.bincount(codes[rows], weights[rows]).max() / weights.sum())

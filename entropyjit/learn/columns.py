@@ -125,31 +125,26 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
     return matrix
 
 
-def _is_identifier(column: TrainingColumn, weights: Floats, share: float) -> bool:
+def _is_identifier(column: TrainingColumn, data: TrainingSet) -> bool:
     """Names, ticket numbers and the like: a value has under two rows on average."""
-    n_values = column.n_codes or 0
-    return n_values > _FEW_CATEGORIES and bool(
-        2 * n_values * share > weights.sum(where=column.values != MISSING_CODE)
-    )
+    if (n_values := column.n_codes or 0) <= _FEW_CATEGORIES:
+        return False
+    known, weights = column.values != MISSING_CODE, data.labels.weights
+    weight = np.count_nonzero(known) if weights is None else weights.sum(where=known)
+    return bool(2 * n_values * data.share > weight)
 
 
-def _traits(data: TrainingSet, weights: Floats) -> Records:
-    """By feature."""
-    traits = np.zeros(len(data.columns), COLUMN)
-    traits["feature"], many_valued = np.arange(len(traits)), traits["many_valued"]
-    for feature, column in enumerate(data.columns):
+def _traits(data: TrainingSet) -> Records:
+    """By feature. A trial goes by its whole table, so that it may test what the final tree may."""
+    traits, whole = np.zeros(len(data.columns), COLUMN), data.whole or data
+    traits["feature"], traits["categorical"][-1] = np.arange(len(traits)), data.is_forest
+    for feature, column in enumerate(whole.columns):
         if column.feature.multiway:
-            spare = (
-                _MANY_VALUES_PER_ROW * data.labels.total_weight - (column.n_codes or 0) * data.share
-            )
-            traits[feature] = (
-                feature,
-                True,
-                spare <= WEIGHT_TOLERANCE,
-                _is_identifier(column, weights, data.share),
-            )
-    if many_valued[: len(traits) - data.is_forest].all():
-        many_valued[:] = False
+            most_values = _MANY_VALUES_PER_ROW * whole.labels.total_weight
+            has_many = most_values - (column.n_codes or 0) * whole.share <= WEIGHT_TOLERANCE
+            traits[feature] = feature, True, has_many, _is_identifier(column, whole)
+    if traits["many_valued"][: len(whole.columns)].all():
+        traits["many_valued"] = False
     return traits
 
 
@@ -184,7 +179,7 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
 
     weights = np.ones(n_rows) if data.labels.weights is None else data.labels.weights.copy()
     columns = Columns(
-        traits=_traits(data, weights).take(order),
+        traits=_traits(data).take(order),
         codes=by_rows([form.codes for form in coded.values()], n_rows, np.uint16, workers),
         code_offsets=np.array(
             [0, *itertools.accumulate(len(f.values) + 1 for f in coded.values())]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.feature import Feature, Kind, is_text
 from entropyjit.errors import ModelFileError
 from entropyjit.files import replacing
 from entropyjit.kernels.arrays import Records
@@ -67,7 +67,7 @@ def write_model(saved: SavedModel, path: StrPath) -> None:
         "target": model.target,
         "named": model.named,
         "features": [
-            {"name": f.name, "kind": f.kind, "wide": f.wide, "walls": f.walls}
+            {"name": f.name, "kind": f.kind, "wide": f.wide, "walls": f.walls, "padded": f.padded}
             for f in model.features
         ],
     }
@@ -89,7 +89,9 @@ def _feature(arrays: Arrays, index: int, item: dict[str, Any]) -> Feature:
     categories = values if kind in (Kind.CATEGORY, Kind.ORDERED) else None
     feature = Feature(item["name"], kind, values.type, categories, bool(item["wide"]))
     if kind is not Kind.BINNED:
-        return feature
+        return dataclasses.replace(
+            feature, padded=bool(item.get("padded")) and is_text(feature.type)
+        )
     cuts = _numbers(arrays, f"cuts_{index}", feature.cut_type).tolist()
     return dataclasses.replace(feature, cuts=tuple(cuts), walls=bool(item["walls"]))
 

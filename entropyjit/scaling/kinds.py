@@ -54,7 +54,8 @@ def _as_one(sightings: list[Sighting], most_values: int) -> Sighting:
         )
         overflows = overflows or len(categories) > most_values
         categories = pa.array([], kind) if overflows else categories
-    feature = replace(first.feature, type=kind, wide=wide, categories=categories)
+    padded = any(f.padded for f in features)
+    feature = replace(first.feature, type=kind, wide=wide, categories=categories, padded=padded)
     return Sighting(feature, sum(s.n_filled for s in sightings), first.from_text, overflows)
 
 

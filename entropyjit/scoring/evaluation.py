@@ -54,8 +54,8 @@ class Evaluation:
 
     @property
     def baseline(self) -> float:
-        """The accuracy of always predicting the commonest class here; other labels count as one."""
-        return int(self.confusion.sum(axis=1).max()) / self.n_rows
+        """The accuracy of always predicting the model's class that is commonest here."""
+        return int(self.confusion[:-1].sum(axis=1).max()) / self.n_rows
 
     def _hits_over(self, totals: Ints) -> list[float | None]:
         pairs = zip(self.confusion.diagonal().tolist(), totals.tolist(), strict=True)
@@ -70,6 +70,14 @@ class Evaluation:
     def recall(self) -> list[float | None]:
         """By class; None for one that has no rows."""
         return self._hits_over(self.confusion[:-1].sum(axis=1))
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Rows count by their own weight, and not by their class's."""
+
+    accuracies: list[float]  # by fold
+    baseline: float
 
 
 def weigh_hits(

@@ -18,7 +18,7 @@ from entropyjit.workers import Workers
 
 Result = TypeVar("Result")
 
-# A read has more to set up than a batch in memory, and becomes a row group of the output.
+# A read has more to set up than a batch in memory.
 _BATCHES_PER_READ = 3
 
 

@@ -9,7 +9,7 @@ from entropyjit.views.outline import (
     class_colours,
     depth_first,
     rulebook_of,
-    show_rows,
+    show_share,
 )
 
 _LINE_CHARACTERS = 36
@@ -49,7 +49,7 @@ def export_graphviz(model: Any, max_depth: int | None = None) -> str:
     for node, depth in depth_first(tree, max_depth):
         label, weight = labels[node], weights[node]
         share, colour = float(tree.class_weights[node, label]) / weight, colours[label]
-        outcome = f"{classes[label]}: {share:.0%} of {show_rows(weight)}"
+        outcome = f"{classes[label]}: {show_share(share, weight)}"
         text = _label(book.show_branch(node, MOST_DRAWN_VALUES), outcome)
         if tree.n_children[node] == 0:
             style = f'fillcolor="{colour}{round(16 + 96 * share**2):02x}"'

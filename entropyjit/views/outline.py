@@ -110,3 +110,14 @@ def class_colours(count: int) -> list[str]:
     hues = (index * _GOLDEN_FRACTION % 1 for index in range(len(_COLOURS), count))
     more = (colorsys.hls_to_rgb(hue, 0.4 + 0.1 * (i % 3), 0.55) for i, hue in enumerate(hues))
     return [*_COLOURS[:count], *("#" + bytes(int(255 * c) for c in rgb).hex() for rgb in more)]
+
+
+def show_share(share: float, weight: float) -> str:
+    return f"{share:.0%} of {show_rows(weight)}"
+
+
+def ranked_features(model: TreeModel) -> list[tuple[str, float]]:
+    """The name and importance of each that has some, from the most important down."""
+    importances = model.tree.importances(len(model.features))
+    ranked = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
+    return [(show_text(model.features[index].name), importances[index]) for index in ranked]

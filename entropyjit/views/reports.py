@@ -11,9 +11,9 @@ from entropyjit.data.feature import Feature, Kind, time_scale
 from entropyjit.data.spelling import show_text, show_value
 from entropyjit.kernels.arrays import Ints
 from entropyjit.model.tree import TreeModel
-from entropyjit.scoring.evaluation import Evaluation
+from entropyjit.scoring.evaluation import Evaluation, Validation
 from entropyjit.views.columns import show_table
-from entropyjit.views.outline import show_leaves, show_rows
+from entropyjit.views.outline import ranked_features, show_leaves, show_rows
 
 _WIDTH = 100
 _MOST_NAMED_COLUMNS = 60
@@ -41,7 +41,9 @@ def _listing(heading: str, items: list[str]) -> str:
     return wrapped.replace("\0", " ")
 
 
-def training_summary(model: TreeModel, seconds: float, fold_accuracies: list[float]) -> str:
+def training_summary(
+    model: TreeModel, is_weighted: bool, seconds: float, validation: Validation | None
+) -> str:
     tree, by_kind = model.tree, defaultdict(list)
     for kind, name in map(_read_as, model.features):
         by_kind[kind].append(name)
@@ -50,46 +52,45 @@ def training_summary(model: TreeModel, seconds: float, fold_accuracies: list[flo
         f"{show_value(label)} {share:.1%}"
         for label, share in zip(model.classes, shares, strict=True)
     ]
-    lines = [_listing("Classes", classes), *(_listing(*item) for item in by_kind.items())]
+    lines = [
+        _listing("Classes" + ", by weight" * is_weighted, classes),
+        *(_listing(*item) for item in by_kind.items()),
+    ]
     lines.append(
         f"Tree: {show_leaves(tree.n_leaves)}, "
         f"depth {tree.max_depth}, from {show_rows(tree.weight[0])} in {seconds:.1f} s"
     )
-    importances = tree.importances(len(model.features))
-    top = [i for i in np.argsort(-importances, kind="stable")[:_MOST_TOP_COLUMNS] if importances[i]]
-    if top:
+    if top := ranked_features(model)[:_MOST_TOP_COLUMNS]:
+        lines.append(_listing("Top columns", [f"{name} {share:.0%}" for name, share in top]))
+    if validation:
+        folds = validation.accuracies
         lines.append(
-            _listing(
-                "Top columns",
-                [f"{show_text(model.features[i].name)} {importances[i]:.0%}" for i in top],
-            )
-        )
-    if fold_accuracies:
-        lines.append(
-            f"Cross-validated accuracy: {np.mean(fold_accuracies):.2%} "
-            f"in {len(fold_accuracies)} folds ({min(fold_accuracies):.2%} to "
-            f"{max(fold_accuracies):.2%}); majority baseline {shares.max():.2%}"
+            f"Cross-validated accuracy: {np.mean(folds):.2%} in {len(folds)} folds "
+            f"({min(folds):.2%} to {max(folds):.2%}); majority baseline {validation.baseline:.2%}"
         )
     return "\n".join(lines) + "\n"
+
+
+def _by_class(evaluation: Evaluation, names: list[Any]) -> dict[str, list[Any]]:
+    return {
+        "class": names,
+        "rows": evaluation.confusion[:-1].sum(axis=1).tolist(),
+        "precision": evaluation.precision,
+        "recall": evaluation.recall,
+    }
 
 
 def evaluation_record(evaluation: Evaluation) -> dict[str, Any]:
     """In the types of JSON."""
     classes = [c if isinstance(c, int | float) else str(c) for c in evaluation.classes]
-    by_class = (
-        classes,
-        evaluation.confusion[:-1].sum(axis=1).tolist(),
-        evaluation.precision,
-        evaluation.recall,
-    )
+    by_class = _by_class(evaluation, classes)
     return {
         "rows": evaluation.n_rows,
         "accuracy": evaluation.accuracy,
         "baseline": evaluation.baseline,
         "log_loss": evaluation.log_loss,
         "classes": [
-            dict(zip(("class", "rows", "precision", "recall"), row, strict=True))
-            for row in zip(*by_class, strict=True)
+            dict(zip(by_class, row, strict=True)) for row in zip(*by_class.values(), strict=True)
         ],
         "confusion": evaluation.confusion[:-1].tolist(),
         "other_labels": evaluation.confusion[-1].tolist(),
@@ -116,12 +117,7 @@ def _confusions(names: list[str], confusion: Ints) -> str:
 
 def evaluation_summary(evaluation: Evaluation) -> str:
     names = [show_text(str(label)) for label in evaluation.classes]
-    by_class = {
-        "class": names,
-        "rows": evaluation.confusion[:-1].sum(axis=1),
-        "precision": evaluation.precision,
-        "recall": evaluation.recall,
-    }
+    by_class = _by_class(evaluation, names)
     return (
         f"Accuracy: {evaluation.accuracy:.2%} of {show_rows(evaluation.n_rows)}; "
         f"majority baseline {evaluation.baseline:.2%}\nLog loss: {evaluation.log_loss:.4f}\n\n"

@@ -13,7 +13,7 @@ import numpy as np
 from entropyjit.data.spelling import show_text, show_value
 from entropyjit.model.rules import Rulebook
 from entropyjit.model.tree import Tree
-from entropyjit.views.outline import BinBook, class_colours, rulebook_of, show_rows
+from entropyjit.views.outline import BinBook, class_colours, ranked_features, rulebook_of, show_rows
 from entropyjit.views.rules import leaves_of, numbered_conditions, rule_measures
 
 _MOST_BAR_CLASSES = 8
@@ -32,13 +32,11 @@ def _bars(tree: Tree) -> dict[str, Any]:
 def _data(book: Rulebook) -> dict[str, Any]:
     model, tree, leaves = book.model, book.model.tree, leaves_of(book)
     conditions, rules = numbered_conditions(book, leaves)
-    importances = tree.importances(len(model.features))
-    ranked = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
     own_shares = tree.class_weights[np.arange(tree.node_count), tree.label] / tree.weight
     return {
         "classes": [show_value(label) for label in model.classes],
         "colours": class_colours(len(model.classes)),
-        "importances": [(show_text(model.features[i].name), importances[i]) for i in ranked],
+        "importances": ranked_features(model),
         "nodes": {
             "text": [book.show_branch(node) for node in range(tree.node_count)],
             "firstChild": tree.first_child.tolist(),

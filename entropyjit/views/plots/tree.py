@@ -12,7 +12,7 @@ from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.model.base import fitted_model
 from entropyjit.model.rules import Rulebook
 from entropyjit.model.tree import Tree, TreeModel
-from entropyjit.views.outline import MOST_DRAWN_VALUES, check_depth, show_leaves, show_rows
+from entropyjit.views.outline import MOST_DRAWN_VALUES, check_depth, show_leaves, show_share
 from entropyjit.views.plots.canvas import FAINT, FONT_SIZE, INK, LINE, Palette, new_axes
 
 _POINTS_PER_INCH = 72
@@ -113,7 +113,7 @@ def _lay_out(boxes: list[_Box]) -> tuple[list[_Box], float]:
 def _remark(box: _Box) -> str:
     weight = box.class_weights.sum()
     hidden = f", {show_leaves(box.hidden_leaves)}" if box.hidden_leaves else ""
-    return f"{box.class_weights[box.label] / weight:.0%} of {show_rows(weight)}{hidden}"
+    return show_share(box.class_weights[box.label] / weight, weight) + hidden
 
 
 def _draw_branches(ax: Any, boxes: list[_Box], palette: Palette, end: float, scale: float) -> None:

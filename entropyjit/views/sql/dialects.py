@@ -33,7 +33,8 @@ class Dialect:
 
     def column(self, feature: Feature) -> str:
         """In the form that is compared with values."""
-        return f"t.{quoted(feature.name)}"
+        column = f"t.{quoted(feature.name)}"
+        return f"nullif(trim(CAST({column} AS TEXT), ' '), '')" if feature.padded else column
 
     def nan(self, feature: Feature) -> str | None:
         """Where the column can hold one. It compares as the largest number."""
@@ -96,6 +97,9 @@ class Dialect:
     def label(self, value: pa.Scalar) -> str:
         return self.value(value)
 
+    def values(self, rows: list[str]) -> str:
+        return "VALUES\n" + ",\n".join(rows)
+
     def numbered_rows(self, table: str, features: list[Feature]) -> str:
         """A query for `ROW` and at least these columns."""
         return f"SELECT row_number() OVER () AS {ROW}, * FROM {table}"
@@ -148,6 +152,7 @@ class _SQLite(Dialect):
     """Times are compared as counts of their unit, and may be stored so or as ISO 8601 text."""
 
     _nul = "char(0)"
+    _LONGEST_LIST = 20_000
     _SMALL, _SCALE = 2.0**-900, 2.0**-300
 
     def column(self, feature: Feature) -> str:
@@ -200,6 +205,12 @@ class _SQLite(Dialect):
     def label(self, value: pa.Scalar) -> str:
         is_dated = time_scale(value.type) and not pa.types.is_duration(value.type)
         return self.text(show_value(value)) if is_dated else self.value(value)
+
+    def values(self, rows: list[str]) -> str:
+        """SQLite 3.40 may plan no index on a very long list, but does on a union of lists."""
+        starts, one = range(0, len(rows), self._LONGEST_LIST), super().values
+        lists = (f"SELECT * FROM ({one(rows[i : i + self._LONGEST_LIST])})" for i in starts)
+        return "\nUNION ALL ".join(lists)
 
     def _key(self, alias: str, features: list[Feature]) -> list[str]:
         return [f"{alias}.{quoted(feature.name)} COLLATE BINARY" for feature in features]

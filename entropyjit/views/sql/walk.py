@@ -23,10 +23,8 @@ _NULL_ANSWER = NO_POSITION - 1
 # A part has no feature once it is at a leaf, or has matched no move.
 _QUERY = """\
 WITH RECURSIVE
-{own}moves(node, answer, share, child, feature, threshold) AS MATERIALIZED (VALUES
-{moves}),
-{own}ends(node, label, probability) AS MATERIALIZED (VALUES
-{ends}),
+{own}moves(node, answer, share, child, feature, threshold) AS MATERIALIZED ({moves}),
+{own}ends(node, label, probability) AS MATERIALIZED ({ends}),
 {rows} AS MATERIALIZED ({numbered}),
 {own}parts({row}, weight, node, feature, threshold, {names}) AS (
   SELECT {row}, CAST(1 AS DOUBLE PRECISION), {root},
@@ -118,8 +116,8 @@ def walking_query(model: TreeModel, dialect: Dialect, table: str, names: list[st
         rows=ROWS,
         tie=TIE,
         null_answer=_NULL_ANSWER,
-        moves=",\n".join(walk.moves()),
-        ends=",\n".join(walk.ends()),
+        moves=dialect.values([*walk.moves()]),
+        ends=dialect.values([*walk.ends()]),
         numbered=dialect.numbered_rows(table, features),
         root=walk.place(0, typed=True),
         names=", ".join(f"v{index}" for index in walk.features),
