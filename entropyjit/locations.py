@@ -43,6 +43,11 @@ class Location:
         os.stat(self.path)  # Python's error names the file more plainly than Arrow's.
         return pa.OSFile(str(self.path))
 
+    def is_file(self) -> bool:
+        if self.system:
+            return bool(self.system.get_file_info(str(self.path)).is_file)
+        return os.path.isfile(self.path)
+
     def size(self) -> int:
         return (
             self.system.get_file_info(str(self.path)).size

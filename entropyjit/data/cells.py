@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import methodcaller
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,6 +18,7 @@ _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>"
 NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
 TYPED_SHARE = 0.95
 _EARLIEST_YEAR = 100
+_FIRST_CELLS, _SHORT_COLUMN = 64, 256
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _SPACE = r"[ \x{a0}\x{202f}]"
@@ -60,15 +62,17 @@ def _attempt(parse: Parser, text: pa.ChunkedArray) -> pa.ChunkedArray | None:
         return None
 
 
+def _fails_early(parse: Parser, text: pa.ChunkedArray) -> bool:
+    """A failing cast is slow, so a long column's first cells are tried first."""
+    return len(text) > _SHORT_COLUMN and _attempt(parse, text[:_FIRST_CELLS]) is None
+
+
 def _first_cast(text: pa.ChunkedArray, types: list[pa.DataType]) -> pa.ChunkedArray:
-    for arrow_type in types[:-1]:
-        try:
-            text[:64].cast(arrow_type)  # A failing cast is slow, so most should fail early.
-            return text.cast(arrow_type)
-        except pa.ArrowInvalid:
-            continue
-    text[:64].cast(types[-1])
-    return text.cast(types[-1])
+    for kind in types:
+        cast = methodcaller("cast", kind)
+        if not _fails_early(cast, text) and (typed := _attempt(cast, text)) is not None:
+            return typed
+    raise pa.ArrowInvalid("the cells fit none of the types")
 
 
 def _integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -107,9 +111,7 @@ class TextColumn:
     def _numbers(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         text = self._with_points(text)
         floats = _first_cast(text, [pa.float64()])
-        if _attempt(_integers, text[:64]) is None:
-            return floats
-        whole = _attempt(_integers, text)
+        whole = None if _fails_early(_integers, text) else _attempt(_integers, text)
         return floats if whole is None else whole
 
     def _refuse_thousands_points(self, filled: pa.ChunkedArray) -> None:
@@ -176,16 +178,19 @@ class TextColumn:
 
     @staticmethod
     def _are_padded_codes(filled: pa.ChunkedArray) -> bool:
+        lengths = pc.min_max(pc.binary_length(filled)).as_py()
+        if lengths["max"] == 1:
+            return False
         starts_with_zero = filled.filter(pc.starts_with(filled, "0"))
         n_padded = _share(starts_with_zero, r"^0\d+$") * len(starts_with_zero)
         if n_padded == 0:
             return False
-        same_width = len(pc.unique(pc.binary_length(filled).drop_null())) == 1
+        same_width = lengths["min"] == lengths["max"]
         return same_width or n_padded > (1 - TYPED_SHARE) * (len(filled) - filled.null_count)
 
     def _if_numbers(self, text: pa.ChunkedArray, codes_are_text: bool) -> pa.ChunkedArray | None:
         """Tried on the raw cells first, which saves cleaning those that are clean."""
-        if _attempt(self._numbers, self._filled(text[:64])) is None:
+        if _fails_early(lambda first: self._numbers(self._filled(first)), text):
             return None
         filled = self._filled(text)
         numbers = _attempt(self._numbers, filled)

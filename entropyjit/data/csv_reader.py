@@ -33,7 +33,7 @@ _CHUNK_BYTES, _BLOCKS_PER_CHUNK = 4 << 20, 8
 _MOST_CHUNKS_AT_ONCE = 16
 _TAIL_BYTES = 1 << 18
 _PEEKED_LINES = 4
-_DECIMALS = re.compile(r"(?:[-+\d.eE ]|NA)*")
+_DECIMALS = re.compile(r"(?:[-+0-9.eE ]++|NA)*")
 _OFFSET_BYTES = _TYPED_BYTES = 4
 
 

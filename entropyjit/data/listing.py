@@ -35,8 +35,6 @@ class _Found:
 
 
 def _find_local(path: Path) -> _Found:
-    if path.is_file():
-        return _Found(path, [path], [])
     root, matches = path, [path] if path.is_dir() else []
     if not matches:
         root = next((folder for folder in path.parents if folder.is_dir()), Path())
@@ -50,8 +48,6 @@ def _find_local(path: Path) -> _Found:
 
 def _find_remote(location: Location) -> _Found:
     path = location.path
-    if location.system.get_file_info(str(path)).is_file:
-        return _Found(path, [path], [])
     root = next(folder for folder in [path, *path.parents] if "*" not in str(folder))
     listed = location.system.get_file_info(
         fs.FileSelector(str(root), allow_not_found=True, recursive=True)
@@ -86,6 +82,8 @@ def _partition(path: PurePath) -> dict[str, str | None]:
 def list_files(source: Source) -> list[DataFile]:
     """In the order of their names, with part 2 before part 10."""
     location = location_of(source.path)
+    if location.is_file():
+        return [DataFile(location, {})]
     found = _find_remote(location) if location.system else _find_local(Path(location.path))
     if found.is_delta:
         raise InputError(
