@@ -78,7 +78,11 @@ def _fit_on_cluster(model, path):
 
 
 def _fit_xgboost(path):
-    xgboost, file, booster = module("xgboost"), pq.ParquetFile(path), XGBoost(THREADS, DEPTH)
+    xgboost, file, booster = (
+        module("xgboost"),
+        pq.ParquetFile(path),
+        XGBoost(THREADS, DEPTH).expect(_rows(10, 0)[0]),
+    )
 
     class RowGroups(xgboost.DataIter):
         place = 0
