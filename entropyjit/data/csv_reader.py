@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -35,6 +35,9 @@ _TAIL_BYTES = 1 << 18
 _PEEKED_LINES = 4
 _DECIMALS = re.compile(r"(?:[-+0-9.eE ]++|NA)*")
 _OFFSET_BYTES = _TYPED_BYTES = 4
+
+# A batch without its blank rows, and how many those were.
+_Filled: TypeAlias = tuple[pa.Table, int]
 
 
 class CsvReader:
@@ -62,9 +65,8 @@ class CsvReader:
         """Estimated from the first lines, as if every cell stayed text."""
         size, lines = self._path.size(), self._header.next_lines
         n_rows = size * len(lines) // max(sum(map(len, lines)), 1)
-        return size * len(names) // len(self.names) + n_rows * (_OFFSET_BYTES + _TYPED_BYTES) * len(
-            names
-        )
+        text_bytes = size * len(names) // len(self.names)
+        return text_bytes + n_rows * len(names) * (_OFFSET_BYTES + _TYPED_BYTES)
 
     def _bytes(self) -> pa.NativeFile:
         return pa.input_stream(self._path.open(), compression=compression_of(self._path.path))
@@ -135,19 +137,19 @@ class CsvReader:
             if rest:
                 yield pa.py_buffer(rest)
 
-    def _parse(self, conversion: Any, numbered: tuple[int, pa.Buffer]) -> pa.Table:
+    def _parse(self, conversion: Any, numbered: tuple[int, pa.Buffer]) -> _Filled:
         index, chunk = numbered
         layout, rows = self._layout(index == 0, _CHUNK_BYTES // _BLOCKS_PER_CHUNK), None
         with contextlib.suppress(pa.ArrowInvalid):
             rows = arrow_csv.read_csv(chunk, *layout, conversion)
         # Only the text of every cell can tell a blank row from one of null markers.
-        if rows is None or _blank_rows(rows) is not None:
+        if needs_text := rows is None or _blank_rows(rows) is not None:
             rows = arrow_csv.read_csv(chunk, *layout, self._conversion(self.names, ()))
         if (cell := _spans_lines(rows)) and chunk[-1] == cell[-1].encode()[-1]:
             raise pa.ArrowInvalid("the chunk may end inside quotes")
-        return rows
+        return _without_blank_rows(rows) if needs_text else (rows, 0)
 
-    def _by_chunks(self, wanted: Wanted) -> Iterator[pa.Table]:
+    def _by_chunks(self, wanted: Wanted) -> Iterator[_Filled]:
         needed = {*wanted.names, self.names[-1]}
         names = [name for name in self.names if name in needed]
         parse = partial(self._parse, self._conversion(names, self._decimal_columns(wanted)))
@@ -173,25 +175,21 @@ class CsvReader:
                 f"{last_cell.splitlines()[0]!r}. Close it or remove it."
             )
 
-    def _all_rows(self, wanted: Wanted) -> Iterator[pa.Table]:
-        n_given = 0
-        with contextlib.suppress(pa.ArrowInvalid):
-            for rows in self._by_chunks(wanted):
-                yield rows
-                n_given += len(rows)
+    def _filled_rows(self, wanted: Wanted) -> Iterator[_Filled]:
+        if not self._header.next_lines:
             return
-        for rows in self._by_stream():
-            if n_given < len(rows):
-                yield rows[n_given:]
-            n_given = max(n_given - len(rows), 0)
-
-    def _filled_rows(self, wanted: Wanted) -> Iterator[tuple[pa.Table, int]]:
-        """Each batch, and the number of blank rows that it had."""
+        n_read = 0
         with self._explained():
-            for rows in self._all_rows(wanted) if self._header.next_lines else ():
-                blank = _blank_rows(rows)
-                filled = rows if blank is None else rows.filter(pc.invert(blank))
-                yield filled.select(wanted.names), len(rows) - len(filled)
+            with contextlib.suppress(pa.ArrowInvalid):
+                for rows, n_blank in self._by_chunks(wanted):
+                    yield rows.select(wanted.names), n_blank
+                    n_read += len(rows) + n_blank
+                return
+            for text in self._by_stream():
+                if n_read < len(text):
+                    rows, n_blank = _without_blank_rows(text[n_read:])
+                    yield rows.select(wanted.names), n_blank
+                n_read = max(n_read - len(text), 0)
 
     def batches(self, wanted: Wanted, size: int) -> Iterator[pa.Table]:
         """A column may be numbers in one, and text in another."""
@@ -253,3 +251,9 @@ def _blank_rows(rows: pa.Table) -> pa.ChunkedArray | None:
         if not pc.any(blank).as_py():
             return None
     return blank
+
+
+def _without_blank_rows(text: pa.Table) -> _Filled:
+    blank = _blank_rows(text)
+    filled = text if blank is None else text.filter(pc.invert(blank))
+    return filled, len(text) - len(filled)

@@ -74,7 +74,7 @@ def _csv_text(
 
 
 def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Batches are sized for the processor's cache, and may be too small to be a group each."""
+    """A batch, such as a chunk of CSV, may be too small to be a group by itself."""
     group, n_rows, n_bytes = [], 0, 0
     for rows in batches:
         group.append(rows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from entropyjit.kernels.arrays import Ints
 from entropyjit.kernels.state import MEMBER
-from entropyjit.learn.draft import Draft, graft, new_leaves, reached, weighed
+from entropyjit.learn.draft import Draft, graft, new_leaves, weighed
 from entropyjit.learn.tree import Settings
 from entropyjit.scaling import blocks
 from entropyjit.scaling.blocks import Block
@@ -50,7 +50,7 @@ class Trunk:
 
 def _depths(draft: Draft) -> list[int]:
     depths = [0]
-    for parent in reached(draft.nodes)[1][1:].tolist():
+    for parent in draft.parents.tolist():
         depths.append(depths[parent] + 1)
     return depths
 
