@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from entropyjit.data.sources import source as source
     from entropyjit.errors import InputError as InputError
     from entropyjit.errors import ModelFileError as ModelFileError
+    from entropyjit.errors import SingleLeafWarning as SingleLeafWarning
     from entropyjit.errors import TooLargeError as TooLargeError
     from entropyjit.estimators.classifiers import C45Classifier as C45Classifier
     from entropyjit.estimators.classifiers import EntropyTreeClassifier as EntropyTreeClassifier
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from entropyjit.learn.measures import information_gain as information_gain
     from entropyjit.learn.measures import partition as partition
     from entropyjit.learn.measures import rank_features as rank_features
-    from entropyjit.scoring.evaluation import evaluate_file as evaluate_file
+    from entropyjit.scoring.evaluate_file import evaluate_file as evaluate_file
     from entropyjit.scoring.explaining import explain as explain
     from entropyjit.scoring.predict_file import predict_file as predict_file
     from entropyjit.scoring.transform_file import transform_file as transform_file
@@ -41,10 +42,11 @@ _MODULES = {
     "InputError": "errors",
     "MDLPDiscretizer": "estimators.discretizer",
     "ModelFileError": "errors",
+    "SingleLeafWarning": "errors",
     "TooLargeError": "errors",
     "bin_table": "views.bins",
     "entropy": "learn.measures",
-    "evaluate_file": "scoring.evaluation",
+    "evaluate_file": "scoring.evaluate_file",
     "explain": "scoring.explaining",
     "export_graphviz": "views.graphviz",
     "export_html": "views.page.export",

@@ -18,6 +18,10 @@ class TooLargeError(InputError, MemoryError):
     """A job is past a limit of size, or cannot fit in memory."""
 
 
+class SingleLeafWarning(UserWarning):
+    """A self-tuning tree found no test worth keeping. The message says why."""
+
+
 def printable(text: str) -> str:
     """With nothing in it that a terminal would act on."""
     if text.isprintable():

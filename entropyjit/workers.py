@@ -1,6 +1,7 @@
 """Threads for the length of one call, so that none is ever alive across a fork."""
 
 import collections
+import itertools
 import numbers
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -29,6 +30,12 @@ def thread_count(n_jobs: int | None) -> int:
             f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
         )
     return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+
+
+def spans(first: int, last: int, count: int) -> list[tuple[int, int]]:
+    """Divide a range into at most `count` even parts."""
+    edges = sorted({first + (last - first) * i // count for i in range(count + 1)})
+    return list(itertools.pairwise(edges))
 
 
 class Task(Generic[Result]):

@@ -6,15 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 import entropyjit as ej
-from entropyjit.kernels import pricing
-from entropyjit.kernels.state import NODE
-from entropyjit.learn.tuning import LEAST_ROWS
 from entropyjit.model.checks import check_model
-from tests.reference import all_prunings, info
+from tests.reference import info
 from tests.strategies import as_arrow, tables
 from tests.trees import assert_identical, exact_tree, mixed_table
 
@@ -58,22 +55,6 @@ def test_identifiers_lose_to_a_weak_real_column(criterion, rows_per_value):
     assert model.fit(table, x + random.normal(size=3000) * 2 > 0).tree_.feature[0] == 1
 
 
-@given(st.integers(0, 1000))
-def test_each_price_gives_the_cheapest_pruning(seed):
-    tree = exact_tree(max_depth=4).fit(mixed_table(80, seed), "label").tree_
-    nodes, errors = np.zeros(tree.node_count, NODE), tree.weight - tree.class_weights.max(axis=1)
-    nodes["first_child"], nodes["n_children"] = tree.first_child, tree.n_children
-    prices, (live, steps) = np.array([0, 0.3, 1, 2.5, 99]), np.empty((2, len(nodes)), np.int64)
-    nodes["errors"] = errors
-    pricing.sweep_prices(nodes, prices, np.empty(len(nodes)), live, steps)
-    for step, price in enumerate(prices):
-        leaves = (steps < step) & ((steps[tree.parent] >= step) | (tree.parent < 0))
-        cheapest = min(
-            all_prunings(tree), key=lambda way: (round(way[1] + price * way[0], 6), way[0])
-        )
-        assert (leaves.sum(), errors[leaves].sum()) == cheapest
-
-
 @given(tables(), st.sampled_from(["grouped", "multiway"]), st.sampled_from([1, 4]))
 def test_after_raising_the_tree_still_describes_all_its_rows(table, splits, min_leaf):
     columns, y, weights = table
@@ -87,33 +68,7 @@ def test_after_raising_the_tree_still_describes_all_its_rows(table, splits, min_
     np.testing.assert_allclose(model.predict_proba(as_arrow(columns)).sum(axis=1), 1)
 
 
-@given(
-    tables(),
-    st.sampled_from(["gain", "gain_ratio", "damped_ratio"]),
-    st.sampled_from(["grouped", "multiway"]),
-    st.sampled_from(["branch", "fractional"]),
-    st.sampled_from([{}, {}, {"max_depth": 0}, {"max_depth": 2}, {"min_samples_leaf": 40}]),
-)
-def test_folds_grown_as_a_forest_are_those_grown_apart(table, criterion, splits, missing, limits):
-    columns, labels, weights = table
-    model = ej.EntropyTreeClassifier(
-        criterion=criterion, categorical_splits=splits, missing=missing, **limits
-    )
-    assume(len(labels) >= LEAST_ROWS)
-    together = model.fit(as_arrow(columns), labels, weights).model_.curve
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("entropyjit.learn.tree._MOST_FOREST_CELLS", 0)
-        apart = model.fit(as_arrow(columns), labels, weights).model_.curve
-    # Rounding decides whether a price that changes nothing gets a row.
-    by_price = [{row[0]: row for row in curve.tolist()} for curve in (together, apart)]
-    shared = sorted(by_price[0].keys() & by_price[1].keys())
-    np.testing.assert_allclose(*([rows[price] for price in shared] for rows in by_price), atol=1e-9)
-    assert together["price"][together["chosen"]] == apart["price"][apart["chosen"]]
-
-
-@pytest.mark.parametrize("most_forest_cells", [0, 50_000])
-def test_folds_may_test_a_column_that_is_almost_an_identifier(monkeypatch, most_forest_cells):
-    monkeypatch.setattr("entropyjit.learn.tree._MOST_FOREST_CELLS", most_forest_cells)
+def test_a_column_that_is_mostly_an_identifier_keeps_its_frequent_values():
     codes = np.append(np.arange(200) % 4, np.arange(4, 180))
     model = ej.EntropyTreeClassifier().fit({"x": names(codes)}, codes < 2)
     assert model.get_n_leaves() == 2
@@ -125,7 +80,7 @@ def test_a_large_raised_tree_describes_all_its_rows():
     y = X[:, 0] * X[:, 1] + X[:, 2] + random.normal(size=len(X)) / 9 > 0
     X[random.random(X.shape) < 0.02] = np.nan
     table = {"a": X[:, 0], "b": X[:, 1], "c": names(np.round(X[:, 2] * 9)), "d": X[:, 3]}
-    model = ej.EntropyTreeClassifier().fit(table, y)
+    model = ej.EntropyTreeClassifier(pruning="accuracy").fit(table, y)
     tree, leaves = model.tree_, model.tree_.feature < 0
     np.testing.assert_array_equal(np.bincount(model.apply(table)), tree.weight * leaves)
     (chosen,) = (row for row in model.pruning_curve_.to_pylist() if row["chosen"])
@@ -195,7 +150,7 @@ def test_titanic_as_it_comes(shared):
     folder = shared / "data/titanic"
     model = ej.EntropyTreeClassifier().fit(folder / "train.csv", "Survived")
     tested = set(model.feature_names_in_[model.feature_importances_ > 0])
-    assert not tested & {"PassengerId", "Name", "Ticket", "Cabin"}
+    assert not tested & {"PassengerId", "Name", "Ticket"}
     assert model.get_n_leaves() <= 15
     assert (
         model.score(

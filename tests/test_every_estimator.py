@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 import entropyjit as ej
 from tests.estimators import BAD_INPUTS, COMMANDS, by_command, every_estimator
 from tests.inputs import CLEAN, EUROPEAN, KINDS, NEIGHBOURS, TABLE
-from tests.trees import ODD_TEXT
+from tests.trees import ODD_TEXT, text_by_weight
 
 pytestmark = pytest.mark.usefixtures("in_scratch_folder")
 
@@ -93,7 +93,7 @@ def test_weights_row_order_and_scale(make):
         np.random.default_rng(1).permutation(np.repeat(np.arange(len(TABLE)), weights))
     )
     weighted = clone(model).fit(TABLE, "label", weights)
-    assert ej.export_text(weighted) == ej.export_text(clone(model).fit(copies, "label"))
+    assert text_by_weight(weighted) == ej.export_text(clone(model).fit(copies, "label"))
     tiny = TABLE.set_column(0, "size", pa.array(TABLE["size"].to_numpy() * 2.0**-40))
     assert answers(model.fit(tiny, "label", weights), tiny) == answers(weighted, TABLE)
 

@@ -60,6 +60,8 @@ def test_the_kernels(setting):
         "tests/test_engine.py",
         "tests/test_discretizer.py",
         "tests/test_default_tree.py",
+        "tests/test_tuning.py",
+        "tests/test_trust.py",
     ]
     result = python("-m", "pytest", "-q", "-x", *files, cwd=ROOT, **setting)
     assert result.returncode == 0, result.stdout

@@ -138,10 +138,17 @@ def test_noise_gives_one_leaf_and_a_weak_signal_is_still_found():
     assert np.mean(weak.predict(X) == (X[:, 1] > 0)) > 0.85
 
 
-def test_a_column_of_more_values_than_fit_is_left_untested():
-    table = TABLE.add_column(0, "id", pa.array(np.arange(len(TABLE))).cast("string"))
-    with pytest.warns(UserWarning, match="'id' has over"):
-        assert streamed().fit(table, "label").feature_importances_[0] == 0
+def test_a_column_of_more_values_than_fit_keeps_its_frequent_ones():
+    rows = np.arange(len(TABLE))
+    names = np.where(rows % 2, rows % 6, 100 + rows // 8).astype(str)
+    models = []
+    for row_group_size in (999, 30_000):
+        pq.write_table(pa.table({"id": names, "y": names == "3"}), "t.parquet", row_group_size)
+        with pytest.warns(UserWarning, match="'id' has over 4,672 .* under 10 rows count as one"):
+            models.append(streamed().fit("t.parquet", "y"))
+    assert_identical(*models)
+    assert models[0].model_.features[0].categories.to_pylist() == ["1", "3", "5"]
+    assert models[0].predict({"id": ["1", "3", "new"]}).tolist() == [False, True, False]
 
 
 def test_parts_that_disagree_on_a_type():

@@ -44,7 +44,10 @@ def test_nan_and_null_are_both_missing_and_can_be_a_test():
     table, y = column([1.0, np.nan, 1.0, None] * 10), [0, 1] * 20
     model = ej.EntropyTreeClassifier().fit(table, y)
     assert list(model.predict(table)) == y
-    assert ej.export_text(model) == "x is not null: 0 (20)\nx is null: 1 (20)\n"
+    assert (
+        ej.export_text(model)
+        == "x is not null: 0 (20)  [1: 0.0%]\nx is null: 1 (20)  [1: 100.0%]\n"
+    )
     assert ej.C45Classifier().fit(table, y).get_n_leaves() == 1
 
 

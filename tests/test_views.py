@@ -148,7 +148,7 @@ def test_every_view_at_any_depth(depth):
     assert ej.explain(model, table)["explanation"].to_pylist() == rules["rule"].to_pylist()
     assert ej.export_graphviz(model).count(" -> ") == 2 * depth
     assert f"Leaves: {depth + 1:,}" in ej.export_html(model)
-    assert drawn_text(ej.plot_tree(model))[0] == "every row"
+    assert drawn_text(ej.plot_tree(model))[0].splitlines()[0] == "every row"
 
 
 def test_a_discretizer_has_a_rule_and_a_box_for_each_bin():

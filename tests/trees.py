@@ -48,6 +48,14 @@ def assert_identical(first, second):
     np.testing.assert_equal(dataclasses.asdict(first.tree_), dataclasses.asdict(second.tree_))
 
 
+def text_by_weight(model):
+    """The text that the model would have if its weights were rows."""
+    if not hasattr(model, "tree_"):
+        return ej.export_text(model)
+    tree = dataclasses.replace(model.tree_, class_rows=None)
+    return ej.export_text(dataclasses.replace(model.model_, tree=tree))
+
+
 def exact_tree(**settings):
     """A tree that splits until its leaves are pure."""
     plain = {

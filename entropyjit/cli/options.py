@@ -23,6 +23,7 @@ categorical = click.option(
     "--categorical", multiple=True, help="A column whose numbers are categories. Repeatable."
 )
 weight = click.option("--weight", help="A column that holds each row's weight.")
+event = click.option("--event", help="The class of interest. By default the rarest.")
 memory_limit = click.option("--memory-limit", help="Such as 1GB. Larger tables go in parts.")
 scheduler = click.option("--scheduler", help="A Dask scheduler, whose workers do the work.")
 target = functools.partial(click.option, "--target", help="The column that holds the class.")

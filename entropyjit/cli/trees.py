@@ -32,6 +32,23 @@ def _report_new_values(new_values: dict[str, int]) -> None:
 )
 @options.ignore
 @options.categorical
+@click.option(
+    "--pruning",
+    type=click.Choice(["auto", "accuracy", "pessimistic", "none"]),
+    help="By default auto, for probabilities and decisions. accuracy gives a smaller tree.",
+)
+@click.option(
+    "--criterion",
+    type=click.Choice(["damped_ratio", "gain", "gain_ratio"]),
+    help="How tests are chosen. By default the first.",
+)
+@click.option(
+    "--cost",
+    type=(str, str, float),
+    multiple=True,
+    metavar="TRUE PREDICTED COST",
+    help="What one kind of error costs, where others cost 1. Repeatable.",
+)
 @click.option("--max-depth", type=int, help="The most tests on a path.")
 @click.option("--max-leaf-nodes", type=int, help="Prune to this many leaves.")
 @click.option("--min-samples-leaf", type=int, help="The fewest rows in a leaf.")
@@ -39,6 +56,7 @@ def _report_new_values(new_values: dict[str, int]) -> None:
 @click.option(
     "--class-weight", type=click.Choice(["balanced"]), help="Give every class the same weight."
 )
+@options.event
 @options.weight
 @options.memory_limit
 @options.scheduler
@@ -49,6 +67,8 @@ def train(
     output: str,
     algorithm: str,
     cv: int | None,
+    cost: tuple[tuple[str, str, float], ...],
+    event: str | None,
     weight: str | None,
     jobs: int | None,
     **parameters: Any,
@@ -56,6 +76,8 @@ def train(
     """Learn a tree from a table, and save it."""
     if cv and (parameters["memory_limit"] or data.scheduler):
         raise InputError("--cv needs the table in memory. Use evaluate on a held-out file instead.")
+    if event is not None and not cv:
+        raise InputError("--event names the class that --cv reports on. Give --cv too.")
     started = time.perf_counter()
     with working("Training"):
         from entropyjit.data.file_table import load_table
@@ -68,14 +90,14 @@ def train(
         for name, value in options.given(parameters).items():
             if not hasattr(model, name):
                 raise InputError(f"--{name.replace('_', '-')} does not apply to {algorithm}.")
-            setattr(model, name, value)
+            setattr(model, name, None if (name, value) == ("pruning", "none") else value)
+        model.costs = {(true, predicted): amount for true, predicted, amount in cost} or None
         table = load_table(data, target, jobs, to_fit=True) if cv else data
         model.fit(table, target, weight)
         seconds = time.perf_counter() - started
-        validation = cross_validate(model, table, target, weight, cv) if cv else None
+        validation = cross_validate(model, table, target, weight, cv, event) if cv else None
         model.save(output)
-    is_weighted = bool(weight or model.class_weight)
-    click.echo(training_summary(model.model_, is_weighted, seconds, validation), nl=False)
+    click.echo(training_summary(model.model_, seconds, validation), nl=False)
     say(f"Wrote {shown(output)}: {show_leaves(model.model_.tree.n_leaves)}.")
 
 
@@ -100,14 +122,17 @@ def predict(model: str, data: Any, output: str, jobs: int | None, **columns: Any
 @options.model
 @options.target(help="The labels. By default, as in training.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@options.event
 @options.scheduler
 @options.reads_data
-def evaluate(model: str, data: Any, target: str | None, as_json: bool, jobs: int | None) -> None:
+def evaluate(
+    model: str, data: Any, target: str | None, as_json: bool, event: str | None, jobs: int | None
+) -> None:
     """Measure a saved MODEL on a labelled table of any size."""
     with working("Evaluating") as progress:
         from entropyjit.views.reports import evaluation_record, evaluation_summary
 
-        found = ej.evaluate_file(model, data, target, n_jobs=jobs, progress=progress)
+        found = ej.evaluate_file(model, data, target, event=event, n_jobs=jobs, progress=progress)
     _report_new_values(found.new_values)
     if found.n_unlabelled:
         say(f"Left out {found.n_unlabelled:,} row(s) whose label is missing.")

@@ -26,15 +26,17 @@ def _format_of(output: str) -> str:
     return _BY_SUFFIX.get(suffix, "text")
 
 
-def _rules(model: Any, output: str | None) -> str | None:
+def _rules(model: Any, output: str | None, event: str | None) -> str | None:
     """As text, unless the output's name asks for a table, which is then written."""
     from entropyjit.data.sources import is_csv
     from entropyjit.data.writing import write_batches
     from entropyjit.views.columns import show_table
 
-    rules = ej.export_rules(model)
+    rules = ej.export_rules(model, event=event)
     if output is None or _format_of(output) != "rules":
-        return show_table(rules.select(["class", "rows", "support", "confidence", "lift", "rule"]))
+        return show_table(
+            rules.select([*rules.column_names[rules.column_names.index("class") :], "rule"])
+        )
     rules = rules.drop_columns("conditions") if is_csv(location_of(output).path) else rules
     write_batches([rules], rules.schema, output)
     return None
@@ -53,6 +55,7 @@ def _sql(saved: Any, table: str = "data", schema: str = "", **settings: Any) -> 
     help="By default text, or as the output's name says.",
 )
 @click.option("--max-depth", type=int, help="Show only this many levels.")
+@options.event
 @options.output(help="A file to write instead of printing.")
 @click.option("--table", help="SQL: the table to score, if not data.")
 @click.option("--schema", help="SQL: the table's schema.")
@@ -65,7 +68,12 @@ def _sql(saved: Any, table: str = "data", schema: str = "", **settings: Any) -> 
 @click.option("--prefix", help="SQL: for the added columns' names.")
 @click.option("--keep", multiple=True, help="SQL: for bins, a further column. Repeatable.")
 def show(
-    model: str, format: str | None, max_depth: int | None, output: str | None, **for_sql: Any
+    model: str,
+    format: str | None,
+    max_depth: int | None,
+    event: str | None,
+    output: str | None,
+    **for_sql: Any,
 ) -> None:
     """Print a saved MODEL as text, rules, SQL, a drawing or a page."""
     from entropyjit.model.file import read_model
@@ -75,15 +83,17 @@ def show(
         raise InputError("--max-depth needs --format text or dot.")
     if for_sql and chosen != "sql":
         raise InputError(f"--{next(iter(for_sql))} needs --format sql.")
+    if event is not None and chosen == "sql":
+        raise InputError("--event does not apply to SQL. --proba adds every class's probability.")
     if output:
         refuse_overwriting(output, [model])
     saved = read_model(model)
     text = {
-        "text": lambda: ej.export_text(saved.model, max_depth),
-        "rules": lambda: _rules(saved.model, output),
+        "text": lambda: ej.export_text(saved.model, max_depth, event=event),
+        "rules": lambda: _rules(saved.model, output, event),
         "sql": lambda: _sql(saved, **for_sql),
-        "dot": lambda: ej.export_graphviz(saved.model, max_depth),
-        "html": lambda: ej.export_html(saved.model),
+        "dot": lambda: ej.export_graphviz(saved.model, max_depth, event=event),
+        "html": lambda: ej.export_html(saved.model, event=event),
     }[chosen]()
     if text is not None and output is None:
         # Without `color`, escape sequences would be cut out of a query's strings.

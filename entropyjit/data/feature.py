@@ -42,6 +42,7 @@ class Feature:
     cuts: tuple[int | float, ...] = ()  # between its bins
     walls: bool = False  # whether a cut belongs to the bin above it, not the one below
     padded: bool = False  # its CSV cells had spaces around them, which then count in no table
+    pooled: bool = False  # one more category, after those listed, stands for every other value
 
     @property
     def multiway(self) -> bool:
@@ -51,7 +52,12 @@ class Feature:
     def n_categories(self) -> int | None:
         if self.kind is Kind.BINNED:
             return len(self.cuts) + 1
-        return None if self.categories is None else len(self.categories)
+        return None if self.categories is None else len(self.categories) + self.pooled
+
+    @property
+    def pool(self) -> int:
+        """The code of the pooled values, if there are any."""
+        return (self.n_categories or 0) - 1
 
     @property
     def cut_type(self) -> pa.DataType:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +26,7 @@ _HEAVIEST_TABLE = 1e15
 
 @dataclass(frozen=True)
 class Labels:
-    """Of the rows that have a class and some weight."""
+    """Of the rows that have a class and some weight. A class may have no such row."""
 
     target: str | None
     classes: pa.Array
@@ -45,6 +45,26 @@ class Labels:
     def take(self, rows: Ints) -> "Labels":
         weights = None if self.weights is None else self.weights[rows]
         return Labels(self.target, self.classes, self.codes[rows], weights, None)
+
+    def without_empty_classes(self) -> "Labels":
+        if (is_held := self.class_weights > 0).all():
+            return self
+        codes = (is_held.cumsum(dtype=np.int32) - 1)[self.codes]
+        return replace(self, classes=self.classes.filter(is_held), codes=codes)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Applies the class weights, and makes the positive weights average at least 1.
+
+    That is the scale of a leaf's size. The divisor is kept apart, since its inverse can overflow.
+    """
+
+    divisor: float
+    factors: Floats  # by class
+
+    def apply(self, weights: Floats, codes: Ints | slice) -> Floats:
+        return weights / self.divisor * self.factors[codes]
 
 
 def target_name(table: Table, y: Any) -> str | None:
@@ -173,15 +193,18 @@ def row_weights(codes: Ints, sample_weight: Any) -> Floats:
     return np.where(codes == MISSING_CODE, 0.0, given)
 
 
-def weight_factors(classes: pa.Array, totals: Floats, n_weighted: int, class_weight: Any) -> Floats:
-    """By class. With them the positive weights average at least 1, the scale of a leaf's size."""
-    factors = np.ones(len(classes))
+def weight_scaling(
+    classes: pa.Array, totals: Floats, n_weighted: int, class_weight: Any
+) -> Scaling:
+    """`totals` are the given weights by class, of which `n_weighted` are positive."""
+    divisor = min(1.0, float(totals.sum()) / max(n_weighted, 1))
+    factors, totals = np.ones(len(classes)), totals / (divisor or 1.0)
     if totals.any() and class_weight is not None:
         factors = _class_factors(class_weight, classes, totals)
     if not factors @ totals > 0:
         raise InputError("Every weight is zero. At least one labelled row needs a positive weight.")
     mean_factor = float(factors @ totals / totals[factors > 0].sum())
-    return factors / min(1.0, mean_factor) / min(1.0, float(totals.sum()) / n_weighted)
+    return Scaling(divisor, factors / min(1.0, mean_factor))
 
 
 def check_labels(
@@ -212,9 +235,9 @@ def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> 
 
     weights = row_weights(codes, sample_weight)
     totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:].astype(np.float64)
-    weights *= weight_factors(classes, totals, int(np.count_nonzero(weights)), class_weight)[codes]
+    scaling = weight_scaling(classes, totals, int(np.count_nonzero(weights)), class_weight)
+    weights = scaling.apply(weights, codes)
     kept = None if weights.all() else weights > 0
     if kept is not None:
-        present, codes = np.unique(codes[kept], return_inverse=True)
-        classes, codes, weights = classes.take(present), codes.astype(np.int32), weights[kept]
+        codes, weights = codes[kept], weights[kept]
     return Labels(target, classes, codes, None if np.all(weights == 1) else weights, kept)

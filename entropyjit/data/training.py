@@ -71,13 +71,12 @@ class TrainingColumn:
             return values if self.rows is None else values[self.rows]
         return np.where(self.values == MISSING_CODE, np.nan, self.values)
 
-    def take(self, rows: Ints) -> "TrainingColumn":
-        """For a trial, whose thresholds are only ever compared with `floats`."""
-        if self.n_codes is None:
-            return TrainingColumn(self.feature, self.values, rows=rows)
-        if self.integers is not None:
-            return TrainingColumn(self.feature, self.floats()[rows])
-        return TrainingColumn(self.feature, self.values[rows])
+    def take(self, rows: Ints | slice) -> "TrainingColumn":
+        if self.rows is not None:
+            return replace(self, rows=self.rows[rows])
+        if self.n_codes is None and not isinstance(rows, slice):
+            return replace(self, rows=rows)
+        return replace(self, values=self.values[rows])
 
 
 @dataclass(frozen=True)
@@ -86,19 +85,14 @@ class TrainingSet:
     labels: Labels
     named: bool
     share: float = 1.0  # of the whole table's rows, where these are a part of it
-    whole: "TrainingSet | None" = None  # that a trial's rows were taken from
-    is_forest: bool = False  # the last column says which tree each row is for
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(column.feature for column in self.columns)
 
     def take(self, rows: Ints) -> "TrainingSet":
         columns = [column.take(rows) for column in self.columns]
-        return TrainingSet(columns, self.labels.take(rows), self.named, whole=self)
-
-    def forest(self, parts: list[Ints]) -> "TrainingSet":
-        """For trees that are grown as the branches of one: each on one part of the rows."""
-        rows, numbers = self.take(np.concatenate(parts)), np.arange(len(parts), dtype=np.int32)
-        feature = Feature("", Kind.CATEGORY, pa.int32(), pa.array(numbers))
-        trees = TrainingColumn(feature, numbers.repeat(list(map(len, parts))))
-        return replace(rows, columns=[*rows.columns, trees], is_forest=True)
+        return replace(self, columns=columns, labels=self.labels.take(rows))
 
 
 def numeric_column(feature: Feature, column: Column) -> TrainingColumn:
@@ -253,6 +247,7 @@ def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) 
     check_size(table.n_rows, len(reader.features), grows_tree=not reading.only_numbers)
     _warn_of_leaks({table.names[index] for index in reader.features}, y)
     labels = read_labels(table, y, sample_weight, reading.class_weight)
+    labels = labels.without_empty_classes() if reading.only_numbers else labels
     columns = workers.map(lambda index: reader.read(index, labels.kept), reader.features)
     for column in columns if table.from_csv else ():
         warn_of_case_twins(column.feature)

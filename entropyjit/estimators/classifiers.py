@@ -14,6 +14,7 @@ from entropyjit.fitters.trees import C45Fitter, EntropyTreeFitter, ID3Fitter, Tr
 from entropyjit.kernels.arrays import Floats
 from entropyjit.model.tree import Tree, TreeModel
 from entropyjit.scaling.inputs import Portion
+from entropyjit.scoring.decision_path import decision_path
 from entropyjit.scoring.evaluation import weigh_hits
 from entropyjit.scoring.frames import lazy_scores
 from entropyjit.scoring.predictor import predictor_of
@@ -42,12 +43,28 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
         return score_input(predictor, X, OUTPUTS[output], self.n_jobs)
 
     def predict(self, X: Any) -> Any:
-        """Each row's most probable class, as an array, or for a Dask frame a lazy series."""
+        """Each row's class, as an array, or for a Dask frame a lazy series.
+
+        That is the most probable class, or with `costs` the one of least expected cost.
+        """
         return self._scored(X, "prediction")
 
     def predict_proba(self, X: Any) -> Any:
         """Each row's probabilities, in the order of `classes_`: an array, or a lazy Dask frame."""
         return self._scored(X, "probabilities")
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The natural logarithm of `predict_proba`, which is -inf for a probability of 0."""
+        return self._scored(X, "log_probabilities")
+
+    def decision_path(self, X: Any) -> Any:
+        """A SciPy CSR matrix of rows by nodes, with a 1 for each node that a row passes through.
+
+        A row that nulls divide passes through the nodes of all its parts.
+        """
+        if is_dask(X):
+            raise InputError("decision_path gives one matrix in memory. Pass frame.compute().")
+        return decision_path(self._fitted(), X, self.n_jobs)
 
     def apply(self, X: Any) -> Any:
         """The node at which each row ends; where nulls divide it, that of its heaviest part."""
@@ -87,14 +104,14 @@ class EntropyTreeClassifier(TreeClassifier, EntropyTreeFitter):
 
     @property
     def pruning_curve_(self) -> pa.Table | None:
-        """What `pruning="auto"` saw, by falling size; None where no rows were held out.
+        """What self-tuning saw, by falling size; None where no rows were held out.
 
         For each `price` per leaf: the `leaves` and `training_accuracy` of the tree on all rows, the
-        `held_out_accuracy` of the folds' trees, and whether it was `chosen`.
+        `held_out_accuracy`, `held_out_log_loss` and `held_out_cost` of the folds' trees, and
+        whether it was `chosen`.
         """
-        curve = self._fitted().curve
-        return (
-            None
-            if curve is None
-            else pa.table({name: curve[name] for name in curve.dtype.names or ()})
-        )
+        if (curve := self._fitted().curve) is None:
+            return None
+        # A model of format 1 has not recorded them all.
+        names = [name for name in curve.dtype.names or () if not np.isnan(curve[name][0])]
+        return pa.table({name: curve[name] for name in names})

@@ -48,11 +48,17 @@ class Fitter(ABC, Generic[Fitted]):
         plan = self._plan(sample_weight)
         if self._works_in_parts(X):
             with self._in_parts(X, y, sample_weight) as source:
-                return self._adopt(plan.learn_in_parts(source, plan.reading, plan.settings))
-        table = load_table(X, y, self.n_jobs, to_fit=True)
-        with Workers(self.n_jobs, table.n_rows * len(table.names)) as workers:
-            data = read_training_set(table, y, plan.reading, workers)
-            return self._adopt(plan.learn(data, plan.settings, workers))
+                model = plan.learn_in_parts(source, plan.reading, plan.settings)
+        else:
+            table = load_table(X, y, self.n_jobs, to_fit=True)
+            with Workers(self.n_jobs, table.n_rows * len(table.names)) as workers:
+                data = read_training_set(table, y, plan.reading, workers)
+                model = plan.learn(data, plan.settings, workers)
+        self._adopt(model)._review(model)
+        return self
+
+    def _review(self, model: Fitted) -> None:
+        """Warn of a result that the user would not expect."""
 
     def _works_in_parts(self, X: Any) -> bool:
         return self.memory_limit is not None or has_scheduler(X)

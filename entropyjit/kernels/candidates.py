@@ -38,6 +38,7 @@ class NodeSummary(NamedTuple):
     weight: float
     information: float
     n_table_classes: int
+    is_damped: bool
     rules: Rules
 
 
@@ -79,7 +80,8 @@ def _accept(
     split = xlogx(node.weight) - branch_terms - xlogx(node.weight - scored.weight)
     scale = node.weight / split if split >= GAIN_TOLERANCE else 0.0
     if node.rules.criterion == DAMPED_RATIO:
-        scale = math.sqrt(scale * math.sqrt(scale))  # to the power of three quarters
+        # This is the power of three quarters.
+        scale = math.sqrt(scale * math.sqrt(scale)) if node.is_damped else 1.0
     candidate.valid, candidate.gain, candidate.ratio = True, gain, gain * scale
 
 
@@ -129,6 +131,7 @@ def score_cut(
         if n_cuts == 0:
             return
         charge = log2(float(n_cuts))
+    charge *= rules.row_weight
     ceiling = scored.information - charge - tolerance
     if rules.criterion == GAIN:
         # The margin keeps the outcome the same whichever columns this thread has seen.

@@ -6,6 +6,7 @@ from entropyjit.kernels.arrays import Floats, Record
 from entropyjit.kernels.branching import child_tallies, list_tallies, make_children
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of, reaches, total_of
 from entropyjit.kernels.jit import inline, kernel
+from entropyjit.kernels.look_ahead import ProbeSpace, look_ahead
 from entropyjit.kernels.partition import (
     PartitionSpace,
     count_rows,
@@ -40,6 +41,7 @@ class Workspace(NamedTuple):
 
     search: SearchSpace
     partition: PartitionSpace
+    probes: ProbeSpace
 
 
 @inline
@@ -97,7 +99,10 @@ def _split(job: Job, site: Site, space: Workspace) -> bool:
     last_split.n_children = 0
     depth, unit_weights = pending.depth, pending.unit_weights
     feature = choose_feature(split.candidates, job.columns.traits, job.rules)
-    if feature == LEAF or not _may_split(site.class_weights, depth, job.rules):
+    may_split = _may_split(site.class_weights, depth, job.rules)
+    if feature == LEAF and may_split:
+        feature = look_ahead(job, site, space.search, space.probes)
+    if feature == LEAF or not may_split:
         used.stack -= 1
         return True
 

@@ -1,6 +1,6 @@
-"""The pruning with the fewest training errors among those of at most so many leaves.
+"""The pruning with the least training loss among those of at most so many leaves.
 
-This is a knapsack on a tree. Each node has two tables of least errors, indexed by spare leaves:
+This is a knapsack on a tree. Each node has two tables of least losses, indexed by spare leaves:
 those beyond the one that each subtree needs in any case.
 
 * Its *own* table is for its subtree.
@@ -67,26 +67,26 @@ def _combine(short: Floats, long: Floats, both: Floats) -> None:
 
 
 @kernel
-def fill_tables(nodes: Records, tables: Records, errors: Floats) -> None:
+def fill_tables(nodes: Records, leaf_losses: Floats, tables: Records, losses: Floats) -> None:
     for index in range(len(nodes) - 1, -1, -1):
-        node, own = nodes[index], errors[_own(tables[index])]
+        node, own = nodes[index], losses[_own(tables[index])]
         for child in range(node.first_child + node.n_children - 2, node.first_child - 1, -1):
-            first, later = errors[_own(tables[child])], errors[_rest(tables[child + 1])]
+            first, later = losses[_own(tables[child])], losses[_rest(tables[child + 1])]
             short, long = (first, later) if len(first) < len(later) else (later, first)
-            _combine(short, long, errors[_rest(tables[child])])
-        as_leaf, cost = node.errors, node.n_children - 1
+            _combine(short, long, losses[_rest(tables[child])])
+        as_leaf, cost = leaf_losses[index], node.n_children - 1
         for spare in range(len(own)):
             own[spare] = as_leaf
             if 0 < cost <= spare:
-                own[spare] = min(as_leaf, errors[tables[node.first_child].rest + spare - cost])
+                own[spare] = min(as_leaf, losses[tables[node.first_child].rest + spare - cost])
 
 
 @kernel
-def prune_to_tables(nodes: Records, tables: Records, errors: Floats, spare: Ints) -> None:
-    """Share out the leaves from the top, spending none that lowers no errors."""
+def prune_to_tables(nodes: Records, tables: Records, losses: Floats, spare: Ints) -> None:
+    """Share out the leaves from the top, spending none that lowers no loss."""
     spare[0] = tables[0].own_length - 1
     for index in range(len(nodes)):
-        node, own = nodes[index], errors[_own(tables[index])]
+        node, own = nodes[index], losses[_own(tables[index])]
         left = min(spare[index], len(own) - 1)
         while left > 0 and own[left - 1] - own[left] < WEIGHT_TOLERANCE:
             left -= 1
@@ -98,7 +98,7 @@ def prune_to_tables(nodes: Records, tables: Records, errors: Floats, spare: Ints
             continue
         left -= node.n_children - 1
         for child in range(node.first_child, last_child):
-            first, later = errors[_own(tables[child])], errors[_rest(tables[child + 1])]
+            first, later = losses[_own(tables[child])], losses[_rest(tables[child + 1])]
             lowest = math.inf
             for given in range(min(len(first), left + 1)):
                 total = first[given] + later[min(left - given, len(later) - 1)]

@@ -11,6 +11,8 @@ from entropyjit.kernels.jit import inline, kernel
 
 _HIGHEST_KEY = (1 << 63) - 1
 _GOLDEN_RATIO = -0x61C8864680B583EB
+# No new entry has this flag yet. It also carries the flag of a row that is left out to the next.
+LEFT_OUT = NEW_VALUE
 LONGEST_INSERTION_SORT = 32
 _SEARCH_LANES = 64
 _TRANSPOSED_ROWS = 256
@@ -122,6 +124,32 @@ def write_entries(
         while position >= 0 and keys[position] >> row_bits == previous:
             entries[position] |= NULL
             position -= 1
+
+
+@kernel
+def select_entries(columns: Ints, new_entries: Ints, slot_shift: int, selected: Ints) -> None:
+    """Copy sorted columns without some rows. Each of `selected` needs room for one entry more.
+
+    `new_entries` gives each row its new slot and label, or is `LEFT_OUT`.
+    """
+    for index in range(len(columns)):
+        entries, target, count, carried = columns[index], selected[index], 0, 0
+        for position in range(len(entries)):
+            entry = entries[position]
+            new = new_entries[unsigned(entry >> slot_shift)]
+            carried |= entry & NEW_VALUE
+            target[unsigned(count)] = new | entry & NULL | carried
+            count += new != LEFT_OUT
+            carried &= new
+
+
+@kernel
+def mix_into_hashes(values: Floats, hashes: Ints) -> None:
+    """Add one more column to each row's hash. The zeros count as equal, and so do all NaN."""
+    for row in range(len(values)):
+        mixed = (hashes[row] + _order_key(values[row])) * _GOLDEN_RATIO
+        mixed = (mixed ^ (mixed >> 32 & 0xFFFFFFFF)) * _GOLDEN_RATIO
+        hashes[row] = mixed ^ (mixed >> 29 & 0x7FFFFFFFF)
 
 
 @inline

@@ -1,53 +1,13 @@
-"""Pruning that needs only the nodes' weights and errors. Children must come after their parents."""
-
-import math
-from typing import NamedTuple
+"""Pruning that needs only each node's loss as a leaf. Children must come after their parents."""
 
 from entropyjit.kernels.arrays import Floats, Ints, Record, Records
-from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, errors_of, reaches, total_of
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, reaches, total_of
 from entropyjit.kernels.jit import inline, kernel
 from entropyjit.kernels.state import LEAF
 
-# A simpler tree is preferred while its estimate is at most this much worse.
+# C4.5 prefers a simpler tree while its estimate is at most this much worse.
 SIMPLICITY_BONUS = 0.1
 _COLLAPSE_SLACK = 1e-3
-
-
-class Estimate(NamedTuple):
-    """Of a leaf's errors: C4.5's, or at a confidence above one half its errors plus a price."""
-
-    confidence: float
-    z: float  # the standard normal quantile of 1 - confidence
-    price: float
-
-
-@inline
-def _upper_errors(weight: float, errors: float, z: float) -> float:
-    """The upper end of Wilson's interval, with a correction for continuity."""
-    if errors + 0.5 >= weight:
-        return max(weight, errors)
-    rate, square = (errors + 0.5) / weight, z * z / weight
-    spread = z * math.sqrt((rate * (1 - rate) + square / 4) / weight)
-    return weight * (rate + square / 2 + spread) / (1 + square)
-
-
-@inline
-def estimated_errors(class_weights: Floats, estimate: Estimate) -> float:
-    """More weight of any class never lowers it."""
-    return _estimated(total_of(class_weights), errors_of(class_weights), estimate)
-
-
-@inline
-def _estimated(weight: float, errors: float, estimate: Estimate) -> float:
-    if weight < WEIGHT_TOLERANCE:
-        return 0.0
-    if estimate.confidence > 0.5:
-        return errors + estimate.price
-    upper = _upper_errors(weight, max(errors, 1.0), estimate.z)
-    if errors >= 1:
-        return upper
-    faultless = weight * (1 - math.exp(math.log(estimate.confidence) / weight))
-    return faultless + errors * (upper - faultless)
 
 
 @inline
@@ -61,24 +21,56 @@ def _children_total(node: Record, values: Floats) -> float:
 
 
 @kernel
-def collapse(nodes: Records, errors: Floats) -> None:
-    """Remove the subtrees that do not lower the training errors."""
+def collapse(nodes: Records, losses: Floats) -> None:
+    """Remove the subtrees that do not lower the loss, judging each as it was grown."""
     for index in range(len(nodes) - 1, -1, -1):
-        node, own = nodes[index], nodes[index].errors
-        errors[index] = own if node.feature == LEAF else _children_total(node, errors)
-        if errors[index] >= own - _COLLAPSE_SLACK:
+        node, own = nodes[index], losses[index]
+        losses[index] = own if node.feature == LEAF else _children_total(node, losses)
+        if losses[index] >= own - _COLLAPSE_SLACK:
             make_leaf(node)
 
 
 @kernel
-def prune_pessimistically(nodes: Records, estimate: Estimate, errors: Floats) -> None:
+def prune_pessimistically(nodes: Records, losses: Floats) -> None:
+    """Remove the subtrees that hardly lower the loss, judging each as it is once pruned."""
     for index in range(len(nodes) - 1, -1, -1):
         node = nodes[index]
-        own = _estimated(node.weight, node.errors, estimate)
-        errors[index] = _children_total(node, errors)
-        if node.feature == LEAF or reaches(errors[index] + SIMPLICITY_BONUS, own):
+        below = _children_total(node, losses)
+        if node.feature == LEAF or reaches(below + SIMPLICITY_BONUS, losses[index]):
             make_leaf(node)
-            errors[index] = own
+        else:
+            losses[index] = below
+
+
+@kernel
+def sweep_alphas(
+    nodes: Records, losses: Floats, alphas: Floats, best: Floats, live: Ints, last_alpha: Ints
+) -> None:
+    """Find for each node the index of the last alpha at which it still tests; -1 if none.
+
+    Cost-complexity pruning keeps the subtree whose losses plus alpha per leaf are least. A higher
+    alpha always gives a subtree of what a lower one gave, so the sweep visits ever fewer nodes.
+    """
+    n_live = 0
+    for index in range(len(nodes)):
+        live[n_live], last_alpha[index], best[index] = index, -1, losses[index]
+        n_live += nodes[index].n_children > 0
+    for alpha in range(len(alphas)):
+        # `best` counts alpha for every leaf but one, so a leaf's never changes.
+        for place in range(n_live - 1, -1, -1):
+            index = live[place]
+            node = nodes[index]
+            total = alphas[alpha] * (node.n_children - 1) + _children_total(node, best)
+            best[index] = total if total < losses[index] - WEIGHT_TOLERANCE else losses[index]
+        n_kept, last_alpha[0] = 0, alpha if best[0] < losses[0] else last_alpha[0]
+        for place in range(n_live):
+            index = live[place]
+            if last_alpha[index] == alpha:
+                live[n_kept], node = index, nodes[index]
+                n_kept += 1
+                for child in range(node.first_child, node.first_child + node.n_children):
+                    last_alpha[child] = alpha if best[child] < losses[child] else last_alpha[child]
+        n_live = n_kept
 
 
 @kernel

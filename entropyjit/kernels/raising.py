@@ -2,7 +2,7 @@
 
     VISIT    route a node's rows to its children and visit those; a leaf takes its class weights
     WEIGH    with the children pruned, start a trial of the largest branch in the node's place
-    TRY      route the trial's rows, and add up the estimated errors at the leaves
+    TRY      route the trial's rows, and add up the losses at the leaves
     DECIDE   make a leaf, keep the node, or raise the branch and visit the node again
 
 A trial ends as soon as it is lost. Where the branch meets no nulls, its own rows would end up where
@@ -18,7 +18,8 @@ from entropyjit.kernels.arrays import Floats, Record, Records, record_type
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, reaches, total_of
 from entropyjit.kernels.intrinsics import unsigned
 from entropyjit.kernels.jit import inline, kernel
-from entropyjit.kernels.pruning import SIMPLICITY_BONUS, Estimate, estimated_errors, make_leaf
+from entropyjit.kernels.loss import Loss, leaf_loss
+from entropyjit.kernels.pruning import SIMPLICITY_BONUS, make_leaf
 from entropyjit.kernels.routing import Buckets, RouteSpace, route
 from entropyjit.kernels.state import LEAF, NEEDED, USED
 
@@ -39,7 +40,7 @@ STEP = record_type(
     reweighted=np.bool_,
 )
 TRIAL = record_type(
-    branch=np.int64, errors=np.float64, lost_above=np.float64, adds_to_leaves=np.bool_
+    branch=np.int64, loss=np.float64, lost_above=np.float64, adds_to_leaves=np.bool_
 )
 ROOM = record_type(nodes=np.int64, steps=np.int64, rows=np.int64)
 
@@ -156,15 +157,15 @@ def _descend(state: Pruning, step: Record, buckets: Buckets, space: RouteSpace) 
 
 
 @inline
-def _try_leaf(state: Pruning, step: Record, estimate: Estimate) -> None:
+def _try_leaf(state: Pruning, step: Record, loss: Loss) -> None:
     trial, weights = state.trial[0], state.leaf_weights
     adds = trial.adds_to_leaves and step.node != NEW_LEAF
     for label in range(len(weights)):
         weights[label] = state.class_weights[step.node, label] if adds else 0.0
     _add_rows(state.rows, step, weights)
-    trial.errors += estimated_errors(weights, estimate)
+    trial.loss += leaf_loss(weights, loss)
     if adds:
-        trial.errors -= state.nodes[step.node].errors
+        trial.loss -= state.nodes[step.node].loss
 
 
 @inline
@@ -184,33 +185,33 @@ def _largest_branch(state: Pruning, node: Record) -> int:
 @inline
 def _sum_children(state: Pruning, index: int, buckets: Buckets) -> None:
     node, weights = state.nodes[index], state.class_weights[index]
-    node.errors, node.meets_nulls = 0.0, buckets.columns[node.feature].spreads_nulls
+    node.loss, node.meets_nulls = 0.0, buckets.columns[node.feature].spreads_nulls
     for label in range(len(weights)):
         weights[label] = 0.0
     for child in range(node.first_child, node.first_child + node.n_children):
-        node.errors += state.nodes[child].errors
+        node.loss += state.nodes[child].loss
         node.meets_nulls |= state.nodes[child].meets_nulls
         for label in range(len(weights)):
             weights[label] += state.class_weights[child, label]
 
 
 @inline
-def _weigh(state: Pruning, step: Record, buckets: Buckets, estimate: Estimate) -> bool:
+def _weigh(state: Pruning, step: Record, buckets: Buckets, loss: Loss) -> bool:
     used, needed, trial = state.usage[USED], state.usage[NEEDED], state.trial[0]
     needed.rows = step.top + _count(step)
     if needed.rows > len(state.rows):
         return False
     _sum_children(state, step.node, buckets)
     node = state.nodes[step.node]
-    as_leaf = estimated_errors(state.class_weights[step.node], estimate)
-    step.action, trial.branch, trial.errors = DECIDE, _largest_branch(state, node), as_leaf
+    as_leaf = leaf_loss(state.class_weights[step.node], loss)
+    step.action, trial.branch, trial.loss = DECIDE, _largest_branch(state, node), as_leaf
     branch = state.nodes[trial.branch]
     if branch.feature == LEAF:
         return True
 
-    trial.lost_above = min(node.errors + SIMPLICITY_BONUS, as_leaf) + 2 * WEIGHT_TOLERANCE
+    trial.lost_above = min(node.loss + SIMPLICITY_BONUS, as_leaf) + 2 * WEIGHT_TOLERANCE
     trial.adds_to_leaves = not (branch.meets_nulls or buckets.columns[node.feature].spreads_nulls)
-    trial.errors = branch.errors if trial.adds_to_leaves else 0.0
+    trial.loss = branch.loss if trial.adds_to_leaves else 0.0
     state.steps[used.steps] = step
     attempt = state.steps[used.steps]
     attempt.action, attempt.node = TRY, trial.branch
@@ -226,13 +227,13 @@ def _weigh(state: Pruning, step: Record, buckets: Buckets, estimate: Estimate) -
 
 
 @inline
-def _decide(state: Pruning, step: Record, estimate: Estimate) -> None:
+def _decide(state: Pruning, step: Record, loss: Loss) -> None:
     node, trial = state.nodes[step.node], state.trial[0]
-    as_leaf = estimated_errors(state.class_weights[step.node], estimate)
-    if reaches(min(node.errors, trial.errors) + SIMPLICITY_BONUS, as_leaf):
+    as_leaf = leaf_loss(state.class_weights[step.node], loss)
+    if reaches(min(node.loss, trial.loss) + SIMPLICITY_BONUS, as_leaf):
         make_leaf(node)
-        node.errors, node.meets_nulls = as_leaf, False
-    elif reaches(node.errors + SIMPLICITY_BONUS, trial.errors):
+        node.loss, node.meets_nulls = as_leaf, False
+    elif reaches(node.loss + SIMPLICITY_BONUS, trial.loss):
         step.action, step.reweighted = VISIT, step.reweighted or node.meets_nulls
         category = node.category
         state.nodes[step.node] = state.nodes[trial.branch]
@@ -244,7 +245,7 @@ def _decide(state: Pruning, step: Record, estimate: Estimate) -> None:
 
 @kernel
 def prune_with_raising(
-    state: Pruning, buckets: Buckets, space: RouteSpace, estimate: Estimate, budget: int
+    state: Pruning, buckets: Buckets, space: RouteSpace, loss: Loss, budget: int
 ) -> bool:
     """Take steps over `budget` rows in all. Returns False if the state needs more room."""
     used, trial = state.usage[USED], state.trial[0]
@@ -254,12 +255,12 @@ def prune_with_raising(
         node = state.nodes[max(step.node, 0)]
         is_leaf = step.node == NEW_LEAF or node.feature == LEAF
         if step.action == DECIDE:
-            _decide(state, step, estimate)
+            _decide(state, step, loss)
         elif step.action == WEIGH:
-            if not _weigh(state, step, buckets, estimate):
+            if not _weigh(state, step, buckets, loss):
                 return False
-        elif step.action == TRY and trial.errors > trial.lost_above:
-            trial.errors = math.inf
+        elif step.action == TRY and trial.loss > trial.lost_above:
+            trial.loss = math.inf
             used.steps -= 1
         elif step.action == VISIT and node.n_rows == _count(step) and not step.reweighted:
             used.steps -= 1  # Raising brought it no rows, so it is pruned already.
@@ -267,14 +268,14 @@ def prune_with_raising(
             if not _descend(state, step, buckets, space):
                 return False
         elif step.action == TRY:
-            _try_leaf(state, step, estimate)
+            _try_leaf(state, step, loss)
             used.steps -= 1
         else:
             weights = state.class_weights[step.node]
             for label in range(len(weights)):
                 weights[label] = 0.0
             _add_rows(state.rows, step, weights)
-            node.errors = estimated_errors(weights, estimate)
+            node.loss = leaf_loss(weights, loss)
             node.n_rows, node.meets_nulls = _count(step), False
             used.steps -= 1
     return True

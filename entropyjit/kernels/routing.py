@@ -20,7 +20,7 @@ ROW = record_type(row=np.uint32, label=np.uint32, weight=np.float64)
 # `feature` is a column of the buckets, and `origin` the grown node whose test this one makes.
 # A categorical test either has a child for each `category` and gains one for each new category,
 # or has a range of members and sends new categories down its `default_branch`.
-# Once a node is pruned, `errors`, `n_rows` and `meets_nulls` describe its whole subtree.
+# Once a node is pruned, `loss`, `n_rows` and `meets_nulls` describe its whole subtree.
 BRANCH = record_type(
     feature=np.int32,
     first_child=np.int32,
@@ -34,7 +34,7 @@ BRANCH = record_type(
     origin=np.int32,
     n_rows=np.int32,
     meets_nulls=np.bool_,
-    errors=np.float64,
+    loss=np.float64,
 )
 TESTED_COLUMN = record_type(null_bucket=np.int64, spreads_nulls=np.bool_)
 MEMBERSHIP = record_type(category=np.int32, branch=np.int32)

@@ -25,7 +25,6 @@ from entropyjit.kernels.histogram import (
 )
 from entropyjit.kernels.jit import inline, routine
 from entropyjit.kernels.state import (
-    DAMPED_RATIO,
     GAIN,
     GAIN_RATIO,
     LEAF,
@@ -76,47 +75,54 @@ class Site(NamedTuple):
     candidates: Records
 
 
+@inline
+def summary_of(site: Site, rules: Rules, space: SearchSpace) -> NodeSummary:
+    class_weights = site.class_weights
+    return NodeSummary(
+        class_weights,
+        space.null_weights[: len(class_weights)],
+        total_of(class_weights),
+        information(class_weights),
+        len(space.null_weights),
+        rules.damps_last_level or site.pending.depth + 1 < rules.max_depth,
+        rules,
+    )
+
+
+@inline
+def in_cutting_order(scored: Scored, n_classes: int, groups: GroupSpace) -> tuple[Scored, int]:
+    """Order a categorical column so that a cut is a grouping. Also returns its number of values."""
+    column, stop = scored.column, scored.stop
+    n_values = order_values(column, stop, n_classes, groups)
+    column = SortedColumn(
+        groups.entries[:stop], column.weights, column.slot_shift, column.unit_weights
+    )
+    return Scored(column, stop, stop, scored.weight, scored.information, 0.0), n_values
+
+
 @routine
 def search_columns(
     columns: Columns, rules: Rules, site: Site, span: tuple[int, int], space: SearchSpace
 ) -> None:
     """Fill in the candidates of a span of the columns."""
-    class_weights, n_classes = site.class_weights, len(site.class_weights)
-    node = NodeSummary(
-        class_weights,
-        space.null_weights[:n_classes],
-        total_of(class_weights),
-        information(class_weights),
-        len(space.null_weights),
-        rules,
-    )
+    node, n_classes = summary_of(site, rules, space), len(site.class_weights)
     first, last = span
     coded = (first, min(last, columns.codes.shape[1]))
     rows = part_of(site.store, site.pending)
     build_histograms(columns, rows, n_classes, coded, site.cells, space.histograms)
 
     best_gain = -math.inf
-    bars_identifiers = rules.criterion == DAMPED_RATIO or (
-        rules.grouped and rules.criterion != GAIN
-    )
     for index in range(first, last):
         traits = columns.traits[index]
         candidate = site.candidates[traits.feature]
         candidate.valid, candidate.column = False, index
         candidate.grouped, candidate.n_values = traits.categorical and rules.grouped, 0
-        if traits.identifier and bars_identifiers:
-            continue
         column = sorted_column(columns, site.store, site.cells, site.pending, index)
         scored = scored_rows(column, node, space.cuts.total)
         if candidate.grouped:
-            candidate.n_values = order_values(column, scored.stop, n_classes, space.groups)
+            scored, candidate.n_values = in_cutting_order(scored, n_classes, space.groups)
             if candidate.n_values < 2:
                 continue
-            entries = space.groups.entries[: scored.stop]
-            column = SortedColumn(entries, column.weights, column.slot_shift, column.unit_weights)
-            scored = Scored(
-                column, scored.stop, scored.stop, scored.weight, scored.information, 0.0
-            )
         if traits.categorical and not candidate.grouped:
             score_multiway(scored, node, space.cuts, candidate)
         else:

@@ -31,7 +31,6 @@ COLUMN = record_type(
     feature=np.int32,
     categorical=np.bool_,
     many_valued=np.bool_,
-    identifier=np.bool_,
 )
 # `below` and `above` name the values around a cut: codes in a coded column, rows in a listed one.
 # The thresholds are set from them after growth. A node's tallies are the classes that it holds and
@@ -95,6 +94,10 @@ class Rules(NamedTuple):
     max_depth: int
     grouped: bool = False  # categories are split into two groups, not a branch for each
     least_rows: int = 0  # of a node, other than the root, that is split
+    row_weight: float = 1.0  # that counts as one row of evidence when a search is charged for
+    look_ahead_rows: int = 2**31  # of a node in which growth looks past a level with no gain
+    table_bits: float = 0.0  # the entropy of all rows, which shows a node that has gained nothing
+    damps_last_level: bool = True  # although no test follows there that a sliver could spare
 
 
 class Columns(NamedTuple):

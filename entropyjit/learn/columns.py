@@ -9,13 +9,12 @@ from numpy.typing import DTypeLike
 
 from entropyjit.data.labels import Labels
 from entropyjit.data.training import TrainingColumn, TrainingSet
-from entropyjit.data.values import MISSING_CODE
 from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import Floats, Ints, Records, read_only
 from entropyjit.kernels.entries import LABEL_SHIFT, NULL
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
 from entropyjit.kernels.state import COLUMN, Columns, Store
-from entropyjit.workers import Workers
+from entropyjit.workers import Workers, spans
 
 # A histogram pays while it fits the cache and has fewer cells than the table has rows.
 _MOST_CELLS = 8192
@@ -24,7 +23,6 @@ _LEAST_ROWS_PER_CELL = 4
 _LEAST_NUMBERED_ROWS = 128
 # C4.5 leaves a column with this many values per row out of its mean gain.
 _MANY_VALUES_PER_ROW = 0.3
-_FEW_CATEGORIES = 10
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class Shape:
     """What working memory is sized by."""
 
     n_rows: int
-    n_classes: int
+    n_classes: int  # that have rows
     most_children: int
     entry_type: np.dtype
     has_nulls: bool
@@ -125,27 +123,38 @@ def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers
     return matrix
 
 
-def _is_identifier(column: TrainingColumn, data: TrainingSet) -> bool:
-    """Names, ticket numbers and the like: a value has under two rows on average."""
-    if (n_values := column.n_codes or 0) <= _FEW_CATEGORIES:
-        return False
-    known, weights = column.values != MISSING_CODE, data.labels.weights
-    weight = np.count_nonzero(known) if weights is None else weights.sum(where=known)
-    return bool(2 * n_values * data.share > weight)
-
-
 def _traits(data: TrainingSet) -> Records:
-    """By feature. A trial goes by its whole table, so that it may test what the final tree may."""
-    traits, whole = np.zeros(len(data.columns), COLUMN), data.whole or data
-    traits["feature"], traits["categorical"][-1] = np.arange(len(traits)), data.is_forest
-    for feature, column in enumerate(whole.columns):
+    """Describe each feature for the split search."""
+    traits = np.zeros(len(data.columns), COLUMN)
+    traits["feature"] = np.arange(len(traits))
+    for feature, column in enumerate(data.columns):
         if column.feature.multiway:
-            most_values = _MANY_VALUES_PER_ROW * whole.labels.total_weight
-            has_many = most_values - (column.n_codes or 0) * whole.share <= WEIGHT_TOLERANCE
-            traits[feature] = feature, True, has_many, _is_identifier(column, whole)
-    if traits["many_valued"][: len(whole.columns)].all():
+            most_values = _MANY_VALUES_PER_ROW * data.labels.total_weight
+            has_many = most_values - (column.n_codes or 0) * data.share <= WEIGHT_TOLERANCE
+            traits[feature] = feature, True, has_many
+    if traits["many_valued"].all():
         traits["many_valued"] = False
     return traits
+
+
+def _store_of(entries: Ints, rows: Ints, labels: Labels, codes: Ints) -> Store:
+    weights = np.ones(len(rows)) if labels.weights is None else labels.weights.copy()
+    return Store(entries, rows.astype(np.uint32), codes.astype(np.uint32), weights)
+
+
+def select_rows(store: Store, rows: Ints, labels: Labels, shift: int, workers: Workers) -> Store:
+    """Copy some rows of a store that growth has not touched. `labels` are those of the rows."""
+    codes, dtype = EntryFormat.of(labels).labels, store.entries.dtype
+    new_entries = np.full(len(store.rows), ordering.LEFT_OUT, dtype)
+    new_entries[rows] = (
+        np.arange(len(rows), dtype=dtype) << shift | codes.astype(dtype) << LABEL_SHIFT
+    )
+    entries = np.empty((len(store.entries), len(rows) + 1), dtype)
+    workers.map(
+        lambda own: ordering.select_entries(store.entries[own], new_entries, shift, entries[own]),
+        itertools.starmap(slice, spans(0, len(entries), workers.count)),
+    )
+    return _store_of(entries, rows, labels, codes)
 
 
 def prepare(data: TrainingSet, workers: Workers) -> Prepared:
@@ -177,7 +186,6 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
     coded = dict(sorted(coded.items(), key=lambda item: len(item[1].values)))
     order = [*coded, *sorted(listed, key=lambda feature: listed[feature].place)]
 
-    weights = np.ones(n_rows) if data.labels.weights is None else data.labels.weights.copy()
     columns = Columns(
         traits=_traits(data).take(order),
         codes=by_rows([form.codes for form in coded.values()], n_rows, np.uint16, workers),
@@ -186,15 +194,10 @@ def prepare(data: TrainingSet, workers: Workers) -> Prepared:
         ),
         slot_shift=layout.slot_shift,
     )
-    store = Store(
-        entries[: len(listed)],
-        np.arange(n_rows, dtype=np.uint32),
-        layout.labels.astype(np.uint32),
-        weights,
-    )
+    store = _store_of(entries[: len(listed)], np.arange(n_rows), data.labels, layout.labels)
     shape = Shape(
         n_rows=n_rows,
-        n_classes=len(data.labels.classes),
+        n_classes=int(np.count_nonzero(data.labels.class_weights)),
         most_children=max(column.n_codes or 1 for column in data.columns) + 1,
         entry_type=entries.dtype,
         has_nulls=any(form.has_nulls for form in held),

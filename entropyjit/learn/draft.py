@@ -1,6 +1,7 @@
 """A tree between growth and its final form."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Draft:
     members: Records
     n_classes: int
 
-    @property
+    @cached_property
     def parents(self) -> Ints:
         """In a compact draft: of each node but the root."""
         return np.arange(len(self.nodes)).repeat(self.nodes["n_children"])
@@ -73,6 +74,8 @@ def class_weights_of(draft: Draft) -> Floats:
 
 def graft(trunk: Draft, branches: list[tuple[Draft, Ints]]) -> Draft:
     """Each branch starts with its own versions of the trunk's nodes that it names."""
+    if not branches:
+        return trunk
     parts, n_nodes, n_tallies = [trunk], len(trunk.nodes), len(trunk.tallies.weights)
     for branch, roots in branches:
         branch.nodes["first_child"] += n_nodes - len(roots)
@@ -112,9 +115,9 @@ def compact(draft: Draft) -> Draft:
     return Draft(nodes, tallies_of(nodes, draft.tallies), members, draft.n_classes)
 
 
-def to_tree(draft: Draft, smoothing: float) -> Tree:
+def to_tree(draft: Draft) -> Tree:
     """From a compact draft whose tests have been named."""
-    return replace(to_paths(draft), class_weights=class_weights_of(draft), smoothing=smoothing)
+    return replace(to_paths(draft), class_weights=class_weights_of(draft))
 
 
 def to_paths(draft: Draft) -> Tree:
@@ -135,5 +138,4 @@ def to_paths(draft: Draft) -> Tree:
         category_start=parents.searchsorted(np.arange(len(nodes) + 1)).astype(np.int32),
         category_code=members["value"].copy(),
         category_child=members["node"] - nodes["first_child"][parents],
-        smoothing=0.0,
     )

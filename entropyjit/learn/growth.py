@@ -3,23 +3,22 @@
 Each node's sums are made by one thread in one order, so the tree is the same for any thread count.
 """
 
-import itertools
 import threading
 from functools import partial
 
 import numpy as np
 
-from entropyjit.data.training import TrainingSet
+from entropyjit.data.labels import Labels
 from entropyjit.kernels.arrays import Ints, Records, enlarged
 from entropyjit.kernels.grouping import new_group_space
 from entropyjit.kernels.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Workspace, grow
 from entropyjit.kernels.histogram import new_cells
+from entropyjit.kernels.look_ahead import new_probe_space
 from entropyjit.kernels.partition import new_partition_space
 from entropyjit.kernels.search import new_search_space
 from entropyjit.kernels.state import (
     CANDIDATE,
     CHILD,
-    GAIN,
     LAST_SPLIT,
     MEMBER,
     NEEDED,
@@ -37,7 +36,7 @@ from entropyjit.kernels.state import (
 from entropyjit.learn.columns import Shape
 from entropyjit.learn.draft import Draft, new_leaves, tallies_of, weighed
 from entropyjit.memory import require_memory
-from entropyjit.workers import Task, Workers
+from entropyjit.workers import Task, Workers, spans
 
 _SUBTREES_PER_THREAD = 6
 _BACKLOG_PER_THREAD = 2
@@ -47,7 +46,6 @@ _LEAST_SHARED_NODE = 200_000
 _LARGEST_SUBTREE = 30_000_000
 _KERNEL_BUDGET = 4_000_000
 _INITIAL_ROOM = 256
-_ANY_SPLIT = Rules(GAIN, fractional=False, strict_leaves=False, min_leaf=0.0, max_depth=1)
 
 
 def _new_growth(pending: Records, nodes: Records, tallies: Tallies) -> Growth:
@@ -99,14 +97,9 @@ def _draft_of(growth: Growth, n_classes: int) -> Draft:
     return Draft(growth.nodes[:n_nodes], tallies, growth.members[:n_members], n_classes)
 
 
-def _spans(first: int, last: int, count: int) -> list[tuple[int, int]]:
-    edges = sorted({first + (last - first) * i // count for i in range(count + 1)})
-    return list(itertools.pairwise(edges))
-
-
 class Grower:
-    def __init__(self, columns: Columns, rules: Rules, shape: Shape, workers: Workers) -> None:
-        self._columns, self._rules, self._shape, self._workers = columns, rules, shape, workers
+    def __init__(self, columns: Columns, rules: Rules, shape: Shape) -> None:
+        self._columns, self._rules, self._shape = columns, rules, shape
         self._n_columns = len(columns.traits)
         self._local = threading.local()
 
@@ -116,9 +109,12 @@ class Grower:
         if not hasattr(local, "own"):
             n_rows, n_classes, most_children = shape.n_rows, shape.n_classes, shape.most_children
             groups = new_group_space(n_rows, n_classes, most_children, shape.entry_type)
+            search = new_search_space(self._columns, n_rows, n_classes, groups)
+            most_codes = len(search.histograms.row_cells)
             local.own = Workspace(
-                new_search_space(self._columns, n_rows, n_classes, groups),
+                search,
                 new_partition_space(n_rows, n_classes, most_children, shape.entry_type),
+                new_probe_space(n_rows, self._n_columns, most_codes),
             )
             local.cells = new_cells(self._columns, shape.entry_type)
             local.split = SplitSpace(
@@ -127,7 +123,7 @@ class Grower:
                 open_children=np.empty(most_children, np.int64),
                 last_split=np.zeros(1, LAST_SPLIT),
                 branches=np.empty(n_rows, np.int32),
-                branch_of_code=np.empty(len(local.own.search.histograms.row_cells), np.int32),
+                branch_of_code=np.empty(most_codes, np.int32),
                 moved=np.empty(n_rows, shape.entry_type),
             )
         return local
@@ -136,40 +132,28 @@ class Grower:
         spaces = self._spaces()
         return Job(self._columns, self._rules, store, growth, spaces.cells, spaces.split)
 
-    def _grow_alone(self, store: Store, growth: Growth) -> Draft:
+    def _grow_alone(self, store: Store, growth: Growth, workers: Workers) -> Growth:
         job, span = self._job(store, growth), (0, self._n_columns)
         budget = max(1, _KERNEL_BUDGET // (self._n_columns + self._shape.n_classes // 8))
         while job.growth.usage[USED]["stack"]:
-            self._workers.checkpoint()
+            workers.checkpoint()
             if not grow(job, self._spaces().own, ALL_STAGES, span, budget):
                 job = _with_room(job)
-        return _draft_of(job.growth, self._shape.n_classes)
+        return job.growth
 
-    def _split_together(self, job: Job, only_column: int | None = None) -> Job:
+    def _split_together(self, job: Job, workers: Workers) -> Job:
         def run(stage: int, span: tuple[int, int]) -> bool:
             return grow(job, self._spaces().own, stage, span, 0)
 
-        n_coded, n_threads = self._columns.codes.shape[1], self._workers.count
-        listed = _spans(n_coded, self._n_columns, n_threads)
-        if only_column is None:
-            self._workers.map(partial(run, SEARCH), _spans(0, n_coded, n_threads) + listed)
-        else:
-            job.split.candidates["valid"] = False
-            run(SEARCH, (only_column, only_column + 1))
+        n_coded = self._columns.codes.shape[1]
+        listed = spans(n_coded, self._n_columns, workers.count)
+        workers.map(partial(run, SEARCH), spans(0, n_coded, workers.count) + listed)
         while not run(SPLIT, (0, 0)):
             job = _with_room(job)
-        self._workers.map(partial(run, PARTITION), listed)
+        workers.map(partial(run, PARTITION), listed)
         return job
 
-    def _split_into_trees(self, job: Job) -> Job:
-        """The root tests the last feature, whatever that gains, and no pruning removes the test."""
-        job.growth.stack[0]["depth"], job.growth.nodes[0]["errors"] = -1, np.inf
-        column = int(self._columns.traits["feature"].argmax())
-        return self._split_together(job._replace(rules=_ANY_SPLIT), column)._replace(
-            rules=self._rules
-        )
-
-    def _hand_off(self, job: Job, most_rows: int) -> tuple[Task[Draft], Ints]:
+    def _hand_off(self, job: Job, most_rows: int, workers: Workers) -> tuple[Task[Growth], Ints]:
         """Take small nodes off the stack, as many as fit in `most_rows`, for another thread."""
         used = job.growth.usage[USED]
         stack = job.growth.stack[: used["stack"]]
@@ -184,35 +168,36 @@ class Grower:
             pending["stop"] -= start
         roots = job.growth.nodes[pending["node"]]
         growth = _new_growth(pending, roots, tallies_of(roots, job.growth.tallies))
-        return self._workers.start(partial(self._grow_alone, store, growth)), pending["node"]
+        return workers.start(partial(self._grow_alone, store, growth, workers)), pending["node"]
 
-    def grow(self, store: Store, data: TrainingSet) -> tuple[Draft, list[tuple[Draft, Ints]]]:
+    def grow(
+        self, store: Store, labels: Labels, workers: Workers
+    ) -> tuple[Draft, list[tuple[Draft, Ints]]]:
         """A trunk and its branches, to be grafted once the store's memory is free."""
-        n_rows, labels, workers = self._shape.n_rows, data.labels, self._workers
+        n_rows, n_classes = len(labels.codes), len(labels.classes)
         root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
         start = weighed(new_leaves(1), labels.class_weights[np.newaxis], np.empty(0, MEMBER))
         job = self._job(store, _new_growth(root, start.nodes, start.tallies))
-        job = self._split_into_trees(job) if data.is_forest else job
         most_rows = min(
             n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
             _LARGEST_SUBTREE // self._n_columns,
         )
         most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
         if n_rows <= most_rows:
-            return self._grow_alone(job.store, job.growth), []
+            return _draft_of(self._grow_alone(job.store, job.growth, workers), n_classes), []
 
         tasks, roots = [], []
-        backlog: list[Task[Draft]] = []
+        backlog: list[Task[Growth]] = []
         while n_pending := job.growth.usage[USED]["stack"]:
             top = job.growth.stack[n_pending - 1]
             if top["stop"] - top["start"] > most_rows:
-                job = self._split_together(job)
+                job = self._split_together(job, workers)
                 continue
-            task, nodes = self._hand_off(job, most_rows)
+            task, nodes = self._hand_off(job, most_rows, workers)
             tasks.append(task)
             roots.append(nodes)
             backlog = [waiting for waiting in [*backlog, task] if not waiting.done()]
             if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
                 task.take_back()
-        branches = list(zip(workers.finish(tasks), roots, strict=True))
-        return _draft_of(job.growth, self._shape.n_classes), branches
+        branches = (_draft_of(growth, n_classes) for growth in workers.finish(tasks))
+        return _draft_of(job.growth, n_classes), list(zip(branches, roots, strict=True))

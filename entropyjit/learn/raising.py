@@ -6,7 +6,7 @@ import numpy as np
 
 from entropyjit.data.labels import Labels
 from entropyjit.kernels.arrays import Ints, Records, enlarged
-from entropyjit.kernels.pruning import Estimate
+from entropyjit.kernels.loss import Loss
 from entropyjit.kernels.raising import ROOM, STEP, TRIAL, VISIT, Pruning, prune_with_raising
 from entropyjit.kernels.routing import (
     BRANCH,
@@ -139,7 +139,7 @@ def prune_and_raise(
     draft: Draft,
     tested: list[Bucketed],
     labels: Labels,
-    estimate: Estimate,
+    loss: Loss,
     workers: Workers,
 ) -> Draft:
     """From a compact draft with named tests, and the buckets of its columns in their order.
@@ -153,7 +153,7 @@ def prune_and_raise(
     state, buckets = _start(nodes, labels), _buckets(tested, members, fractional, workers)
     space = _route_space(len(labels.codes), buckets)
     while state.usage[USED]["steps"]:
-        if not prune_with_raising(state, buckets, space, estimate, _KERNEL_BUDGET):
+        if not prune_with_raising(state, buckets, space, loss, _KERNEL_BUDGET):
             state = _with_room(state)
     pruned = _pruned(state, draft)
     if fractional and len(draft.members):

@@ -46,19 +46,18 @@ def integer_midpoints(lower: Ints, upper: Ints) -> Ints:
     return np.asarray((lower >> 1) + (upper >> 1) + (lower & upper & 1))
 
 
-def _name_cuts(
-    nodes: Records, cuts: Ints, column: TrainingColumn, named: Floats, placing: Placing
+def _place_cuts(
+    nodes: Records, cuts: Ints, column: TrainingColumn, around: Floats, placing: Placing
 ) -> tuple[Ints, int, Ints] | None:
-    """`named` holds the values that the nodes refer to. Returns the fields of a `Bucketed`."""
-    only_nulls, integers = nodes["above"][cuts] == NO_VALUE, column.integers
-    lower = named[nodes["below"][cuts]]
-    upper = np.where(only_nulls, lower, named[nodes["above"][cuts]])
-    if integers is None:
-        thresholds = midpoints(lower, upper)
-    else:  # The values are ranks, and so are the thresholds until the end.
-        exact = integer_midpoints(*integers[np.array([lower, upper], np.int64)])
+    """Move midpoints where the column or the placing asks for that, and bucket the column if due.
+
+    `around` holds the values below and above each cut. Returns the fields of a `Bucketed`.
+    """
+    thresholds, integers = nodes["threshold"][cuts], column.integers
+    only_nulls, bucketed = thresholds == np.inf, None
+    if integers is not None:  # The values are ranks, and so are the thresholds until the end.
+        exact = integer_midpoints(*integers[around.astype(np.int64)])
         thresholds = np.searchsorted(integers, exact, "right").astype(np.float64) - 1
-    bucketed = None
     if placing.relocate or placing.bucket:
         own = np.where(only_nulls, np.inf, thresholds)
         limits = np.array(sorted(set(own.tolist())))
@@ -83,23 +82,37 @@ def name_tests(
 ) -> list[Bucketed]:
     """Set a compact draft's thresholds and categories, and bucket its columns if asked to."""
     nodes, values = draft.nodes, draft.members["value"]
-    nodes["threshold"], nodes["exact_threshold"] = np.nan, 0
     tests = groups_of(nodes["feature"])
     members = groups_of(nodes["feature"][draft.parents_of_members])
+    features = [feature for feature in tests if feature != LEAF]
+    only_nulls = nodes["above"] == NO_VALUE
+    names = np.array([nodes["below"], np.where(only_nulls, nodes["below"], nodes["above"])])
+    around = np.full(names.shape, np.nan)
 
-    def name(feature: int) -> Bucketed | None:
+    def look_up(feature: int) -> None:
+        column, own = columns[feature], tests[feature]
+        if column.feature.multiway:
+            named = code_values.get(feature, column.values)
+            values[members[feature]] = named[values[members[feature]]]
+        else:
+            named = code_values[feature] if feature in code_values else column.floats()
+            around[:, own] = named[names[:, own]]
+
+    def place(feature: int) -> Bucketed | None:
         column, own = columns[feature], tests[feature]
         if not column.feature.multiway:
-            named = code_values[feature] if feature in code_values else column.floats()
-            found = _name_cuts(nodes, own, column, named, placing)
+            found = _place_cuts(nodes, own, column, around[:, own], placing)
             return Bucketed(feature, own, *found) if found and placing.bucket else None
-        named = code_values.get(feature, column.values)
-        values[members[feature]] = named[values[members[feature]]]
         if not placing.bucket:
             return None
         null_bucket = column.n_codes or 0
         buckets = np.minimum(column.values.astype(bucket_type(null_bucket)), null_bucket)
         return Bucketed(feature, own[:0], buckets, null_bucket, own[:0])
 
-    results = workers.map(name, [feature for feature in tests if feature != LEAF])
-    return [result for result in results if result]
+    workers.map(look_up, features)
+    asks_only_nulls = only_nulls & ~np.isnan(around[0])
+    nodes["threshold"] = np.where(asks_only_nulls, np.inf, midpoints(*around) + 0.0)
+    nodes["exact_threshold"] = 0
+    if not (placing.relocate or placing.bucket):
+        features = [feature for feature in features if columns[feature].integers is not None]
+    return [result for result in workers.map(place, features) if result]

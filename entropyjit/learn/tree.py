@@ -1,161 +1,221 @@
 """The one way from a training set to a tree; the classifiers only choose its settings."""
 
-from dataclasses import dataclass, replace
+import functools
+import itertools
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from entropyjit.data.pooling import pool_rare_values
 from entropyjit.data.training import TrainingSet
-from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.pruning import Estimate
+from entropyjit.kernels.arrays import Ints, Records
+from entropyjit.kernels.held_out import HeldRows
+from entropyjit.kernels.loss import Loss
 from entropyjit.kernels.state import NO_CHILD, Rules
-from entropyjit.learn import pruning, tuning
+from entropyjit.learn import folds, pruning
 from entropyjit.learn.binning import as_categories
-from entropyjit.learn.columns import prepare
-from entropyjit.learn.draft import Draft, compact, graft, to_tree
+from entropyjit.learn.columns import prepare, select_rows
+from entropyjit.learn.copies import merge_copies
+from entropyjit.learn.draft import Draft, compact, graft, to_paths, to_tree
 from entropyjit.learn.growth import Grower
 from entropyjit.learn.raising import prune_and_raise
+from entropyjit.learn.routing import RowRouter, count_ends, with_row_counts
 from entropyjit.learn.thresholds import Placing, name_tests
+from entropyjit.learn.tuning import Choice, HeldOutcome, Outcome, Tuner
+from entropyjit.model.costs import cost_records
+from entropyjit.model.information import entropy_of
 from entropyjit.model.tree import Tree, TreeModel
 from entropyjit.workers import Workers
 
-# Up to this many cells, calls cost more than growth, so the folds' trees are grown as one forest.
-# Its root must split, which takes two classes, and weights that cannot pass for zero.
-_MOST_FOREST_CELLS, _LEAST_FOREST_WEIGHT = 50_000, 1e-3
 # Up to this many cells, threads take a fold each; above it they share each fold, in less memory.
 _MOST_CELLS_PER_THREAD = 2_000_000
+# Growth looks ahead in nodes that hold this share of the rows, which bounds the work.
+_LOOK_AHEAD_SHARE, _LEAST_LOOK_AHEAD_ROWS = 1 / 32, 16
 
 
 @dataclass(frozen=True)
 class Settings:
     rules: Rules
+    costs: Mapping[Any, float] = field(default_factory=dict)
     collapse: bool = False
-    pessimism: Estimate | None = None  # None for no pessimistic pruning
-    tuning_seed: int | None = None  # of the folds that choose the pruning, if they do
+    confidence: float | None = None  # of pessimistic pruning; None for none
     raise_subtrees: bool = False  # during pessimistic pruning
+    tuning_seed: int | None = None  # of the folds that choose the pruning, if they do
+    for_probabilities: bool = False  # whether those folds judge probabilities too
+    pool_rare_values: bool = False
     relocate: bool = False  # thresholds are training values, not midpoints
     max_leaves: int | None = None
-    smoothing: float = 0.0
     all_categories: bool = False  # ID3: numbers are binned first, and null is a value like any
     exact: str | None = None  # the algorithm whose very tree is promised
 
 
-@dataclass(frozen=True)
-class _Grown:
-    data: TrainingSet
-    draft: Draft  # compact
-    code_values: dict[int, Floats]
-
-
-def _grow(data: TrainingSet, settings: Settings, workers: Workers) -> _Grown:
-    prepared = prepare(data, workers)
-    grower = Grower(prepared.columns, settings.rules, prepared.shape, workers)
-    (trunk, branches), code_values = grower.grow(prepared.store, data), prepared.code_values
-    del prepared, grower  # Pruning takes their memory.
-    draft = graft(trunk, branches) if branches else trunk
-    del trunk, branches
-    prunes_now = not settings.raise_subtrees and settings.tuning_seed is None
-    pruning.simplify(draft, settings.collapse, settings.pessimism if prunes_now else None)
-    return _Grown(data, compact(draft), code_values)
-
-
-def _named(grown: _Grown, relocate: bool, raising: Estimate | None, workers: Workers) -> Draft:
-    placing, data = Placing(relocate, bucket=raising is not None), grown.data
-    tested = name_tests(grown.draft, data.columns, grown.code_values, placing, workers)
-    if raising is None or not tested:
-        return grown.draft
-    return compact(prune_and_raise(grown.draft, tested, data.labels, raising, workers))
-
-
-def grow_draft(data: TrainingSet, settings: Settings, workers: Workers) -> Draft:
-    """With the pruning that needs no held-out rows."""
-    grown = _grow(data, replace(settings, tuning_seed=None), workers)
-    return _named(
-        grown, settings.relocate, settings.pessimism if settings.raise_subtrees else None, workers
+def rules_for_tuning(rules: Rules, data: TrainingSet) -> Rules:
+    """Growth may take more chances where held-out rows will judge what comes of them."""
+    least_rows = max(int(_LOOK_AHEAD_SHARE * len(data.labels.codes)), _LEAST_LOOK_AHEAD_ROWS)
+    return rules._replace(
+        row_weight=folds.usual_weight(data.labels),
+        look_ahead_rows=least_rows,
+        table_bits=float(entropy_of(data.labels.class_weights)),
+        damps_last_level=False,
     )
 
 
-def grow_trial(
-    data: TrainingSet, settings: Settings, prices: Floats, workers: Workers
-) -> tuple[Draft, Ints]:
-    """A tree to judge on other rows, and the last price at which each of its nodes tests."""
-    grown = _grow(data, settings, workers)
-    return _named(grown, False, None, workers), tuning.last_steps(grown.draft, prices)
+class TreeLearner:
+    """Sorts a table once, and grows trees from that: any number of trials, and then one last."""
+
+    def __init__(self, data: TrainingSet, rules: Rules, workers: Workers) -> None:
+        self._data, self._rules, self._workers = data, rules, workers
+        prepared = prepare(data, workers)
+        self._store, self._code_values = prepared.store, prepared.code_values
+        self._slot_shift = prepared.columns.slot_shift
+        self._grower = Grower(prepared.columns, rules, prepared.shape)
+
+    def _named(self, draft: Draft, relocate: bool, raising: Loss | None, workers: Workers) -> Draft:
+        placing, data = Placing(relocate, bucket=raising is not None), self._data
+        tested = name_tests(draft, data.columns, self._code_values, placing, workers)
+        if raising is None or not tested:
+            return draft
+        return compact(prune_and_raise(draft, tested, data.labels, raising, workers))
+
+    def try_folds(self, held_rows: list[Ints], tuner: Tuner) -> list[tuple[Outcome, HeldOutcome]]:
+        """Grow a tree without each fold's rows, and score it on them."""
+        data, all_held = self._data, np.concatenate(held_rows)
+        router, weights = RowRouter(data, all_held), folds.evidence_weights(data.labels)[all_held]
+        edges = itertools.accumulate(map(len, held_rows), initial=0)
+        parts = list(itertools.starmap(slice, itertools.pairwise(edges)))
+
+        def try_fold(part: slice, workers: Workers) -> tuple[Outcome, HeldOutcome]:
+            draft = self._grow_without(all_held[part], workers)
+            ends = router.route(to_paths(draft), part).nodes
+            return tuner.score(
+                draft, HeldRows(ends, router.codes[part], weights[part], weights[part] ** 2)
+            )
+
+        n_cells = len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
+        if len(parts) > 1 and n_cells <= _MOST_CELLS_PER_THREAD:
+            return self._workers.map(lambda part: try_fold(part, self._workers.alone()), parts)
+        return [try_fold(part, self._workers) for part in parts]
+
+    def _grow_without(self, held: Ints, workers: Workers) -> Draft:
+        is_used = np.ones(len(self._store.rows), np.bool_)
+        is_used[held] = False
+        labels = self._data.labels.take(rows := is_used.nonzero()[0])
+        store = select_rows(self._store, rows, labels, self._slot_shift, workers)
+        grown = self._grower.grow(store, labels, workers)
+        del store
+        return self._named(compact(graft(*grown)), False, None, workers)
+
+    def _grow_last(self) -> Draft:
+        grown = self._grower.grow(self._store, self._data.labels, self._workers)
+        del self._store, self._grower  # Growth has used them up, and pruning takes their memory.
+        return graft(*grown)
+
+    def grow(self, settings: Settings) -> Draft:
+        """Grow the tree of all rows, with the pruning that needs no held-out rows."""
+        draft, costs = self._grow_last(), cost_records(settings.costs, self._data.labels.classes)
+        raising = prune_by_counts(draft, settings, costs)
+        return self._named(compact(draft), settings.relocate, raising, self._workers)
+
+    def grow_at(self, tuner: Tuner, choice: Choice) -> tuple[Draft, Outcome]:
+        """Grow the tree of all rows and prune it as chosen. Also says what each alpha would do."""
+        draft, alpha = compact(self._grow_last()), tuner.alphas[choice.alpha]
+        last_alpha, training = tuner.sweep(draft)
+        # Raising needs the subtrees that fall just short of alpha, but not those far below it.
+        raises = not self._rules.fractional and choice.alpha < len(tuner.alphas) - 1
+        first_kept = np.searchsorted(tuner.alphas, alpha / 2) if raises else choice.alpha
+        pruning.make_leaves(draft, last_alpha < first_kept)
+        raising = tuner.loss_in_rows(alpha) if raises else None
+        return self._named(compact(draft), False, raising, self._workers), training
 
 
-def _try_folds(
-    data: TrainingSet, settings: Settings, prices: Floats, folds: list[Ints], workers: Workers
-) -> list[tuning.Outcome]:
-    labels = data.labels
-
-    def others(held: Ints) -> Ints:
-        is_other = np.ones(len(labels.codes), np.bool_)
-        is_other[held] = False
-        return is_other.nonzero()[0]
-
-    def try_one(held: Ints, workers: Workers) -> tuning.Outcome:
-        draft, steps = grow_trial(data.take(others(held)), settings, prices, workers)
-        return tuning.held_outcome(
-            draft, steps, len(prices), data.take(held), draft.nodes["label"][0]
-        )
-
-    n_cells = len(labels.codes) * (len(data.columns) + len(labels.classes))
-    is_light = labels.weights is not None and labels.weights.min() < _LEAST_FOREST_WEIGHT
-    if n_cells <= _MOST_FOREST_CELLS and len(labels.classes) > 1 and not is_light:
-        draft, steps = grow_trial(data.forest(list(map(others, folds))), settings, prices, workers)
-        held = data.forest(folds)
-        usual_labels = draft.nodes["label"][1:][held.columns[-1].values]
-        return [tuning.held_outcome(draft, steps, len(prices), held, usual_labels)]
-    if len(folds) > 1 and n_cells <= _MOST_CELLS_PER_THREAD:
-        return workers.map(lambda held: try_one(held, workers.alone()), folds)
-    return [try_one(held, workers) for held in folds]
+def prune_by_counts(draft: Draft, settings: Settings, costs: Records) -> Loss | None:
+    """Prune as far as the nodes' weights allow. Returns the loss for subtree raising, if due."""
+    if settings.collapse:
+        pruning.collapse(draft, costs)
+    if settings.confidence is None:
+        return None
+    estimate = pruning.pessimistic(settings.confidence, costs)
+    if settings.raise_subtrees:
+        return estimate
+    pruning.prune_pessimistically(draft, estimate)
+    return None
 
 
-def grow_at_price(
-    data: TrainingSet, settings: Settings, prices: Floats, step: int, workers: Workers
-) -> tuple[Draft, tuning.Outcome]:
-    """Also returns how every other price would have done on these rows."""
-    grown = _grow(data, settings, workers)
-    steps = tuning.last_steps(grown.draft, prices)
-    training = tuning.training_outcome(grown.draft, steps, len(prices))
-    # Raising needs the subtrees that fall just short of the price, but not those far below it.
-    raises = not settings.rules.fractional and step < len(prices) - 1
-    first_kept = np.searchsorted(prices, prices[step] / 2) if raises else step
-    pruning.make_leaves(grown.draft, steps < first_kept)
-    grown = replace(grown, draft=compact(grown.draft))
-    return _named(grown, False, pruning.priced(prices[step]) if raises else None, workers), training
-
-
-def _grow_tuned(
-    data: TrainingSet, settings: Settings, seed: int, workers: Workers
-) -> tuple[Draft, Records]:
-    prices = tuning.price_ladder(data.labels.total_weight)
-    outcomes = _try_folds(data, settings, prices, tuning.folds_of(data, seed), workers)
-    step = tuning.choose_step(outcomes)
-    draft, training = grow_at_price(data, settings, prices, step, workers)
-    return draft, tuning.curve_of(prices, training, outcomes, step)
-
-
-def finished_tree(draft: Draft, settings: Settings) -> Tree:
-    """From a compact draft."""
-    if (
-        settings.max_leaves
-        and np.count_nonzero(draft.nodes["n_children"] == 0) > settings.max_leaves
-    ):
-        pruning.limit_leaves(draft, settings.max_leaves)
+def finished_tree(draft: Draft, settings: Settings, loss: Loss) -> Tree:
+    """Make a tree of a compact draft, within the limit on leaves."""
+    n_leaves = np.count_nonzero(draft.nodes["n_children"] == 0)
+    if settings.max_leaves and n_leaves > settings.max_leaves:
+        pruning.limit_leaves(draft, settings.max_leaves, loss)
         draft = compact(draft)
     if settings.all_categories:
         draft.nodes["null_child"][~draft.nodes["nulls_seen"]] = NO_CHILD
-    return to_tree(draft, settings.smoothing)
+    # Where too few rows were left to tune it, the prior is one row.
+    smoothing = float(settings.tuning_seed is not None)
+    return replace(to_tree(draft), smoothing=smoothing, costs=loss.costs)
+
+
+def tuned_tree(draft: Draft, settings: Settings, tuner: Tuner, choice: Choice) -> Tree:
+    return replace(
+        finished_tree(draft, settings, tuner.loss),
+        shrinkage=float(tuner.trials.shrinkages[choice.shrinkage]),
+        smoothing=float(tuner.trials.smoothings[choice.shrinkage]),
+    )
+
+
+def _learn_tuned(
+    data: TrainingSet, settings: Settings, seed: int, costs: Records, workers: Workers
+) -> tuple[Tree, Records]:
+    labels, rules = data.labels, rules_for_tuning(settings.rules, data)
+    tuner = Tuner.of(labels.class_weights, rules.row_weight, costs, settings.for_probabilities)
+    learner = TreeLearner(data, rules, workers)
+    tried = learner.try_folds(
+        folds.tuning_folds(labels.codes, seed, settings.for_probabilities), tuner
+    )
+    held_out = functools.reduce(operator.add, (held for _, held in tried))
+    choice = tuner.choose(held_out, is_stump=rules.max_depth == 1)
+    draft, training = learner.grow_at(tuner, choice)
+    return tuned_tree(draft, settings, tuner, choice), tuner.curve(training, held_out, choice)
+
+
+def _as_evidence(
+    data: TrainingSet, settings: Settings, workers: Workers
+) -> tuple[TrainingSet, TrainingSet]:
+    """The table as the tree will read it, and the same with any copies merged."""
+    if settings.all_categories:
+        data = as_categories(data, workers)
+    is_tuned = settings.tuning_seed is not None and len(data.labels.codes) >= folds.LEAST_ROWS
+    if settings.pool_rare_values:
+        data = pool_rare_values(data, None if is_tuned else data.labels.weights)
+    if not is_tuned:
+        return data, data
+    merged, originals = merge_copies(data)
+    if merged is not data and len(originals) >= folds.LEAST_ROWS:
+        # Copies make an identifier look like a category.
+        is_original = np.bincount(originals, minlength=len(data.labels.codes))
+        data = pool_rare_values(data, is_original)
+        merged = replace(data.take(originals), labels=merged.labels)
+    return data, merged
 
 
 def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeModel:
-    if settings.all_categories:
-        data = as_categories(data, workers)
-    if settings.tuning_seed is not None and len(data.labels.codes) >= tuning.LEAST_ROWS:
-        draft, curve = _grow_tuned(data, settings, settings.tuning_seed, workers)
+    costs = cost_records(settings.costs, data.labels.classes)
+    data, merged = _as_evidence(data, settings, workers)
+    if settings.tuning_seed is not None and len(merged.labels.codes) >= folds.LEAST_ROWS:
+        tree, curve = _learn_tuned(merged, settings, settings.tuning_seed, costs, workers)
     else:
-        draft, curve = grow_draft(data, settings, workers), None
-    features, labels = tuple(column.feature for column in data.columns), data.labels
+        draft = TreeLearner(data, settings.rules, workers).grow(settings)
+        tree, curve = finished_tree(draft, settings, Loss(costs)), None
+    if data.labels.weights is not None:
+        tree = with_row_counts(tree, count_ends(tree, data, workers))
     return TreeModel(
-        features, labels.classes, labels.target, data.named, finished_tree(draft, settings), curve
+        data.features,
+        data.labels.classes,
+        data.labels.target,
+        data.named,
+        tree,
+        curve,
+        settings.for_probabilities,
     )

@@ -1,148 +1,227 @@
-"""Choose how hard to prune, from rows that the tree did not learn from.
+"""Choose how hard to prune and to shrink, from rows that the tree did not learn from.
 
-Trees grown on folds of the rows are pruned at each of a ladder of prices per leaf and scored on
-their other rows. The tree grown on all rows is then pruned at the price that did best.
+Trees grown on folds of the rows are scored on their other rows, at each pair from a grid of alphas
+and one of shrinkages. The tree grown on all rows is then pruned and shrunk with the best pair.
 """
 
-import itertools
 import math
-from collections.abc import Iterator
+import operator
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from entropyjit.data.training import TrainingColumn, TrainingSet
-from entropyjit.kernels import pricing
+from entropyjit.kernels import held_out
 from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.hops import FIRST_CATEGORY, NULL_CATEGORY
-from entropyjit.learn.draft import Draft, to_paths
-from entropyjit.model.tree import CURVE, Tree
-from entropyjit.scoring.descent import Descent
+from entropyjit.kernels.held_out import (
+    BITS,
+    BITS_SQUARES,
+    COST,
+    COST_SQUARES,
+    ERRORS,
+    N_FIGURES,
+    N_TRIALS,
+    HeldRows,
+)
+from entropyjit.kernels.loss import Loss
+from entropyjit.learn.draft import Draft
+from entropyjit.learn.pruning import last_alphas, leaf_losses
+from entropyjit.memory import require_memory
+from entropyjit.model.costs import cheapest_error, listed_costs
+from entropyjit.model.tree import CURVE, depth_of
 
-# With fewer rows than this, none can be spared.
-LEAST_ROWS = 30
-
-_LOWEST_PRICE, _PRICE_STEP = 0.1, 2**0.25
-_MOST_ROWS_FOR_TEN_FOLDS = 5000
-_ENOUGH_HELD_OUT_ROWS = 100_000
-# A tree with 1% more leaves must make 0.03% fewer errors, but no smaller tree is taken that gives
-# up more than 0.2 points of accuracy.
-_SIZE_EXPONENT = 0.03
-_MOST_ACCURACY_GIVEN_UP = 0.002
+# Alphas, shrinkages and smoothings are in rows of the usual weight.
+# Hardly any test saves less than a bit, or a tenth of an error.
+_LOWEST_ALPHA_IN_BITS, _LOWEST_ALPHA, _ALPHA_RATIO = 1.0, 0.1, 2**0.25
+# The more classes there are, the more rows a node needs before its rates can be trusted.
+_LEAST_SHRINKAGE, _MOST_SHRINKAGE, _MOST_SHRINKAGE_PER_CLASS = 1.5, 500.0, 15.0
+# The prior is one row, which keeps a small leaf modest but cannot outvote its majority, and a
+# little more where much shrinkage shows that the table is noisy.
+_SMOOTHING_PER_SHRINKAGE = 1 / 40
+# Exponents of the cost and of the leaves, beside the odds of the log loss that is left.
+# Every tree counts some leaves more, since a few more matter little to the reader of a small one.
+_COST_EXPONENT, _SIZE_EXPONENT, _EXTRA_LEAVES = 2.0, 0.04, 20
+# For accuracy alone: 1% more leaves must save 0.03% of the errors, but no smaller tree is taken
+# that gives up more than 0.2 points.
+_ACCURACY_SIZE_EXPONENT, _MOST_ACCURACY_GIVEN_UP = 0.03, 0.002
 # Standard errors by which a tree must beat a single leaf.
-_LEAST_EVIDENCE = 2.0
+_LEAST_EVIDENCE, _EVIDENCE_PER_DOUBLING = 2.0, 0.3
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one tree on some rows, at each price."""
+    """How a tree does on its own rows, at each alpha."""
 
     leaves: Floats
+    losses: Floats
     errors: Floats
-    variance: Floats  # of the difference between those errors and a single leaf's
     weight: float
 
-
-def price_ladder(total_weight: float) -> Floats:
-    n_steps = math.ceil(math.log(total_weight / _LOWEST_PRICE, _PRICE_STEP))
-    return np.append(0.0, _LOWEST_PRICE * _PRICE_STEP ** np.arange(n_steps + 1))
+    def __add__(self, other: "Outcome") -> "Outcome":
+        return Outcome(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
-def stratified_folds(codes: Ints, n_folds: int, seed: int) -> Iterator[Ints]:
-    """The held-out rows of each fold, with the classes in proportion."""
-    shuffled = np.random.default_rng(seed).permutation(len(codes))
-    by_class = shuffled[np.argsort(codes[shuffled].astype(np.uint16), kind="stable")]
-    return (np.sort(by_class[fold::n_folds]) for fold in range(n_folds))
+@dataclass(frozen=True)
+class HeldOutcome:
+    """How a tree does on held-out rows."""
+
+    leaves: Floats  # by alpha
+    figures: Floats  # by the figures of `kernels.held_out`, shrinkage and alpha
+    weight: float
+
+    @property
+    def mean_leaves(self) -> Floats:
+        """Per tree, where the outcomes of several were added. The last alpha leaves each one."""
+        return self.leaves / self.leaves[-1]
+
+    def __add__(self, other: "HeldOutcome") -> "HeldOutcome":
+        return HeldOutcome(*map(operator.add, vars(self).values(), vars(other).values()))
 
 
-def count_folds(n_rows: int) -> tuple[int, int]:
-    """How many there are, and how many of those are tried. Large tables need few."""
-    n_folds = 10 if n_rows < _MOST_ROWS_FOR_TEN_FOLDS else 5
-    return n_folds, min(n_folds, math.ceil(_ENOUGH_HELD_OUT_ROWS * n_folds / n_rows))
+class Choice(NamedTuple):
+    """Indices into the grids."""
+
+    shrinkage: int
+    alpha: int
 
 
-def folds_of(data: TrainingSet, seed: int) -> list[Ints]:
-    n_folds, n_tried = count_folds(len(data.labels.codes))
-    return list(itertools.islice(stratified_folds(data.labels.codes, n_folds, seed), n_tried))
+def _along_alphas(draft: Draft, last_alpha: Ints, n_alphas: int, as_leaf: Floats) -> Floats:
+    """Total a figure of the nodes over the leaves that each alpha leaves."""
+    change = np.bincount(draft.parents, as_leaf[1:], len(as_leaf)) - as_leaf
+    by_last_alpha = np.bincount(last_alpha + 1, change, n_alphas + 1)
+    return as_leaf[0] + by_last_alpha[:0:-1].cumsum()[::-1]
 
 
-def last_steps(draft: Draft, prices: Floats) -> Ints:
-    """For each node of a compact draft, the last price at which it still tests; -1 if none."""
-    n_nodes = len(draft.nodes)
-    live, steps = np.empty((2, n_nodes), np.int64)
-    pricing.sweep_prices(draft.nodes, prices, np.empty(n_nodes), live, steps)
-    return steps
-
-
-def _ends(paths: Tree, data: TrainingSet) -> Ints:
-    def encoded(column: TrainingColumn) -> Floats:
-        if column.feature.n_categories is None:
-            return column.floats()
-        return np.where(column.values < 0, NULL_CATEGORY, column.values + float(FIRST_CATEGORY))
-
-    descent = Descent(paths, [column.feature for column in data.columns], paths.threshold)
-    arrays = [encoded(data.columns[index]) for index in descent.tested]
-    return descent.score_arrays(arrays, len(data.labels.codes)).nodes
-
-
-def _along_prices(
-    draft: Draft, steps: Ints, n_prices: int, as_leaf: Floats, stopped: Floats | float = 0.0
-) -> Floats:
-    """Total something over the leaves, and over the rows that stop at a test, at each price."""
-    change = np.bincount(draft.parents, as_leaf[1:], len(as_leaf)) + stopped - as_leaf
-    by_last_step = np.bincount(steps + 1, change, n_prices + 1)
-    return as_leaf[0] + by_last_step[:0:-1].cumsum()[::-1]
-
-
-def _leaves(draft: Draft, steps: Ints, n_prices: int) -> Floats:
-    return _along_prices(draft, steps, n_prices, np.ones(len(steps)))
-
-
-def training_outcome(draft: Draft, steps: Ints, n_prices: int) -> Outcome:
-    errors = _along_prices(draft, steps, n_prices, draft.nodes["errors"])
-    weight = draft.nodes["weight"][0]
-    return Outcome(_leaves(draft, steps, n_prices), errors, np.zeros(n_prices), weight)
-
-
-def held_outcome(
-    draft: Draft, steps: Ints, n_prices: int, held: TrainingSet, usual_labels: Ints | int
-) -> Outcome:
-    """`usual_labels` are what a single leaf would predict for the held-out rows."""
-    tree, labels = to_paths(draft), held.labels
-    weights = np.ones(len(labels.codes)) if labels.weights is None else labels.weights
-    rows = pricing.HeldRows(_ends(tree, held), labels.codes, weights, labels.codes != usual_labels)
-    verdicts = np.zeros((2, tree.node_count), pricing.VERDICT)
-    pricing.judge_rows(tree.parent, draft.nodes["label"].copy(), rows, verdicts)
-    errors, variance = (
-        _along_prices(draft, steps, n_prices, *verdicts[name]) for name in ("errors", "variance")
+def _new_walk_space(draft: Draft, n_rows: int) -> held_out.WalkSpace:
+    n_nodes, n_levels = len(draft.nodes), depth_of(np.append(-1, draft.parents)) + 1
+    by_class = (n_levels, draft.n_classes)
+    require_memory(160 * math.prod(by_class), "Scoring held-out rows", "Set max_depth.")
+    return held_out.WalkSpace(
+        first_row=np.full(n_nodes, held_out.NO_ROW),
+        next_row=np.empty(n_rows, np.int64),
+        held_classes=np.empty(n_nodes, np.int64),
+        own_rates=np.zeros(draft.n_classes),
+        figures=np.zeros(N_FIGURES * N_TRIALS),
+        path=np.empty(n_levels, held_out.STEP),
+        active=np.empty(by_class, np.int64),
+        predicted=np.empty((n_levels, N_TRIALS), np.int64),
+        rates=np.empty(by_class),
+        shrunk=np.empty((*by_class, N_TRIALS)),
+        probabilities=np.empty((*by_class, N_TRIALS)),
+        held=np.empty((*by_class, 2)),
     )
-    return Outcome(_leaves(draft, steps, n_prices), errors, variance, labels.total_weight)
 
 
-def choose_step(folds: list[Outcome]) -> int:
-    errors = np.maximum(sum(fold.errors for fold in folds), 0)
-    leaves = sum(fold.leaves for fold in folds)
-    badness = np.log(errors + 1) + _SIZE_EXPONENT * np.log(leaves)
-    most_errors = errors.min() + _MOST_ACCURACY_GIVEN_UP * sum(fold.weight for fold in folds)
-    badness[errors > most_errors] = np.inf
-    tied = np.flatnonzero(badness <= badness.min() + 1e-9)
-    step = int(tied[len(tied) // 2])
-    spread = math.sqrt(max(sum(fold.variance[step] for fold in folds), 0))
-    return step if errors[-1] - errors[step] > _LEAST_EVIDENCE * spread else len(errors) - 1
+@dataclass(frozen=True)
+class Tuner:
+    """The objective and the grids of one fit."""
 
+    loss: Loss  # on the training rows, which orders the tests for pruning
+    alphas: Floats
+    trials: held_out.Trials
+    row_weight: float
 
-def curve_of(prices: Floats, training: Outcome, folds: list[Outcome], step: int) -> Records:
-    curve = np.zeros(len(prices), CURVE)
-    curve["price"], curve["leaves"] = prices, np.round(training.leaves)
-    curve["training_accuracy"] = 1 - training.errors / training.weight
-    curve["held_out_accuracy"] = 1 - sum(f.errors for f in folds) / sum(f.weight for f in folds)
-    curve["chosen"][step] = True
-    # Of prices that give the same trees, one row is enough.
-    leaves, accuracy, changes = (
-        curve["leaves"],
-        curve["held_out_accuracy"],
-        np.ones(len(curve), bool),
-    )
-    changes[1:] = (leaves[1:] != leaves[:-1]) | (accuracy[1:] != accuracy[:-1])
-    stretch = changes.cumsum()
-    return curve[curve["chosen"] | (changes & (stretch != stretch[step]))]
+    @classmethod
+    def of(
+        cls, class_weights: Floats, row_weight: float, costs: Records, for_probabilities: bool
+    ) -> Self:
+        """`row_weight` is the usual weight of a row."""
+        loss = Loss(costs, 1 / cheapest_error(costs), float(for_probabilities))
+        # The last alpha is above any loss, so it leaves a single leaf.
+        most_per_row = loss.cost_factor * listed_costs(costs).max(initial=1.0)
+        most_per_row += loss.entropy_factor * math.log2(len(class_weights))
+        lowest = row_weight * (_LOWEST_ALPHA_IN_BITS if for_probabilities else _LOWEST_ALPHA)
+        total = class_weights.sum()
+        n_alphas = math.ceil(math.log(total * most_per_row / lowest, _ALPHA_RATIO)) + 1
+        alphas = np.append(0.0, lowest * _ALPHA_RATIO ** np.arange(n_alphas))
+        most = max(_MOST_SHRINKAGE, _MOST_SHRINKAGE_PER_CLASS * len(class_weights))
+        steps = np.append(
+            0.0, _LEAST_SHRINKAGE * (most / _LEAST_SHRINKAGE) ** np.linspace(0, 1, N_TRIALS - 1)
+        )
+        shrinkages = row_weight * for_probabilities * steps.round(1)
+        smoothings = row_weight + _SMOOTHING_PER_SHRINKAGE * shrinkages
+        trials = held_out.Trials(shrinkages, smoothings, class_weights / total, costs)
+        return cls(loss, alphas, trials, row_weight)
+
+    def loss_in_rows(self, alpha: float) -> Loss:
+        """The loss with a price per leaf, on the scale on which subtree raising breaks ties."""
+        loss, unit = self.loss, self.row_weight
+        return Loss(
+            loss.costs, loss.cost_factor / unit, loss.entropy_factor / unit, float(alpha / unit)
+        )
+
+    def sweep(self, draft: Draft) -> tuple[Ints, Outcome]:
+        """For each node of a compact draft, the last alpha at which it tests; and the outcome."""
+        losses = leaf_losses(draft, self.loss)
+        last_alpha = last_alphas(draft, losses, self.alphas)
+        leaves, total_losses, errors = (
+            _along_alphas(draft, last_alpha, len(self.alphas), own)
+            for own in (np.ones(len(losses)), losses, draft.nodes["errors"])
+        )
+        return last_alpha, Outcome(leaves, total_losses, errors, draft.nodes["weight"][0])
+
+    def score(self, draft: Draft, rows: HeldRows) -> tuple[Outcome, HeldOutcome]:
+        """Try a compact draft on held-out rows, at every pair of the grids."""
+        last_alpha, training = self.sweep(draft)
+        changes = np.zeros((len(self.alphas) + 1, N_FIGURES * N_TRIALS))
+        space = _new_walk_space(draft, len(rows.ends))
+        held_out.score_held_rows(
+            draft.nodes, draft.tallies, last_alpha, rows, self.trials, space, changes
+        )
+        figures = changes[:-1].cumsum(axis=0).T.reshape(N_FIGURES, N_TRIALS, -1)
+        return training, HeldOutcome(training.leaves, figures, float(rows.weights.sum()))
+
+    def _badness(self, held: HeldOutcome) -> Floats:
+        """By shrinkage and alpha. A row is added to each total, so that none is zero."""
+        bits, cost = held.figures[[BITS, COST]].clip(0) / self.row_weight
+        cost, leaves = (
+            np.where(self._beats_one_leaf(held), cost * self.loss.cost_factor, np.inf),
+            held.mean_leaves,
+        )
+        if not self.loss.entropy_factor:
+            most_cost = cost.min() + _MOST_ACCURACY_GIVEN_UP * held.weight / self.row_weight
+            badness = np.log(cost + 1) + _ACCURACY_SIZE_EXPONENT * np.log(leaves)
+            return np.where(cost > most_cost, np.inf, badness)
+        # Odds weigh a change against the smaller of what is explained and what is left. So a weak
+        # signal is kept, although it hardly changes the loss, and so is the last of a strong one.
+        odds = (bits + 1) / ((bits[:, -1:] - bits).clip(0) + 1)
+        size = _SIZE_EXPONENT * np.log(leaves + _EXTRA_LEAVES)
+        return np.log(odds) + _COST_EXPONENT * np.log(cost + 1) + size
+
+    def _beats_one_leaf(self, held: HeldOutcome) -> NDArray[np.bool_]:
+        """By shrinkage and alpha. A larger tree had more ways to be lucky, and must show more."""
+        leaves, tolerance = held.mean_leaves, 1e-6 * self.row_weight
+        evidence = _LEAST_EVIDENCE + _EVIDENCE_PER_DOUBLING * np.log2(leaves / 2).clip(0)
+        evidence += _EVIDENCE_PER_DOUBLING * self.loss.entropy_factor  # It has two chances.
+        saved = held.figures[[COST, BITS], :, -1:] - held.figures[[COST, BITS]]
+        spread = np.sqrt(held.figures[[COST_SQUARES, BITS_SQUARES]].clip(0))
+        is_better = saved > (evidence * spread - tolerance).clip(tolerance)
+        return is_better.any(axis=0) if self.loss.entropy_factor else is_better[0]
+
+    def choose(self, held: HeldOutcome, is_stump: bool) -> Choice:
+        """A stump stays as it was grown. Boosting adds up many that are each too weak to prove."""
+        if is_stump:
+            return Choice(0, 0)
+        badness = self._badness(held)
+        if badness.min() == np.inf:
+            return Choice(0, len(self.alphas) - 1)
+        is_best = badness <= badness.min() + 1e-9
+        shrinkage = int(is_best.any(axis=1).argmax())
+        tied = np.flatnonzero(is_best[shrinkage])
+        return Choice(shrinkage, int(tied[len(tied) // 2]))
+
+    def curve(self, training: Outcome, held: HeldOutcome, choice: Choice) -> Records:
+        """The rows of `pruning_curve_`, at the chosen shrinkage."""
+        curve, means = np.zeros(len(self.alphas), CURVE), held.figures[:, choice.shrinkage]
+        means = (means / held.weight).round(12).clip(0)
+        curve["price"], curve["leaves"] = self.alphas, np.round(training.leaves)
+        curve["training_accuracy"] = 1 - training.errors / training.weight
+        curve["held_out_accuracy"], curve["held_out_cost"] = 1 - means[ERRORS], means[COST]
+        curve["held_out_log_loss"] = means[BITS] * math.log(2)
+        curve["chosen"][choice.alpha] = True
+        # Of alphas that give the same trees, one row is enough.
+        changes = np.ones(len(curve), bool)
+        changes[1:] = (np.diff(curve["leaves"]) != 0) | (np.diff(held.leaves) != 0)
+        stretch = changes.cumsum()
+        return curve[curve["chosen"] | (changes & (stretch != stretch[choice.alpha]))]

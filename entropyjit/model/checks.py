@@ -63,7 +63,21 @@ def _check_shape(tree: Tree) -> None:
     _require(
         "a node has no weight", tree.class_weights >= 0, np.isfinite(tree.weight), tree.weight > 0
     )
-    _require("its smoothing is out of range", 0 <= tree.smoothing < np.inf)
+    _require(
+        "its smoothing is out of range",
+        [0 <= by < np.inf for by in (tree.smoothing, tree.shrinkage)],
+    )
+    counts, costs = tree.class_counts, tree.costs
+    _require(
+        "its counts of rows do not fit",
+        counts.shape == tree.class_weights.shape,
+        counts >= 0,
+        counts < np.inf,
+    )
+    pairs = np.array([costs["true"], costs["predicted"]])
+    _require(
+        "a cost is out of range", pairs >= 0, pairs < counts.shape[1], np.isfinite(costs["extra"])
+    )
 
 
 def _check_tests(model: TreeModel) -> None:

@@ -33,6 +33,15 @@ class Condition:
         high = min(highs, default=None)
         return Condition(self.feature, share, later.nulls_seen, codes, low, high)
 
+    @property
+    def takes_pool(self) -> bool:
+        """Whether values pass that the feature does not list. Their code is the last."""
+        return self.feature.pooled and (self.codes or ())[-1:] == (self.feature.pool,)
+
+    def failing_codes(self) -> list[int]:
+        """The listed categories that do not pass."""
+        return sorted(set(range(self.feature.pool)).difference(self.codes or ()))
+
     def passing_codes(self) -> range | tuple[int, ...] | None:
         """Also for an ordered category, whose bounds are positions. None for plain numbers."""
         if self.codes is not None or self.feature.categories is None:

@@ -7,8 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from entropyjit.errors import ModelFileError
+from entropyjit.model.migration import migrate
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAGIC = b"ARROW1"
 NOT_A_MODEL = "is not an entropyjit model. Name a file that save or train wrote."
 
@@ -55,4 +56,6 @@ def unseal(content: bytes) -> tuple[dict[str, pa.Array], dict[str, Any]]:
     row = reader.get_batch(0)
     row.validate(full=True)
     arrays = {name: row.column(name).flatten() for name in row.schema.names}
-    return arrays, json.loads(metadata[_DESCRIPTION_KEY])
+    description = json.loads(metadata[_DESCRIPTION_KEY])
+    migrate(version, arrays, description)
+    return arrays, description

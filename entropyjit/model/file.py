@@ -12,6 +12,7 @@ from entropyjit.data.feature import Feature, Kind, is_text
 from entropyjit.errors import ModelFileError
 from entropyjit.files import replacing
 from entropyjit.kernels.arrays import Records
+from entropyjit.kernels.outputs import COST
 from entropyjit.locations import StrPath, location_of
 from entropyjit.model.base import Model
 from entropyjit.model.bins import BinsModel
@@ -21,15 +22,16 @@ from entropyjit.model.tree import CURVE, Tree, TreeModel
 
 Arrays = dict[str, pa.Array]
 
-_TREE_TYPES = {
-    field.name: pa.int32() for field in dataclasses.fields(Tree) if field.name != "smoothing"
-} | {
+_INDEX_ARRAYS = ("feature", "first_child", "n_children", "null_child")
+_CATEGORY_ARRAYS = ("category_start", "category_code", "category_child")
+_TREE_TYPES = dict.fromkeys(_INDEX_ARRAYS + _CATEGORY_ARRAYS, pa.int32()) | {
     "threshold": pa.float64(),
     "exact_threshold": pa.int64(),
     "nulls_seen": pa.bool_(),
     "class_weights": pa.float64(),
 }
-_CURVE_TYPES = {name: pa.from_numpy_dtype(CURVE[name]) for name in CURVE.names or ()}
+_TREE_SCALARS = ("smoothing", "shrinkage")
+_FEATURE_FLAGS = ("wide", "walls", "padded", "pooled")
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OSError, pa.ArrowException)
 
 
@@ -38,6 +40,10 @@ class SavedModel:
     model: Model
     estimator: str
     parameters: dict[str, Any]  # as JSON holds them
+
+
+def _fields(prefix: str, records: Records) -> Arrays:
+    return {f"{prefix}_{name}": pa.array(records[name]) for name in records.dtype.names or ()}
 
 
 def _arrays_of(model: Model) -> Arrays:
@@ -52,25 +58,32 @@ def _arrays_of(model: Model) -> Arrays:
     if isinstance(model, TreeModel):
         for name, arrow_type in _TREE_TYPES.items():
             arrays[name] = pa.array(getattr(model.tree, name).ravel(), arrow_type)
-        arrays["smoothing"] = pa.array([model.tree.smoothing], pa.float64())
+        arrays |= {
+            name: pa.array([getattr(model.tree, name)], pa.float64()) for name in _TREE_SCALARS
+        }
+        arrays |= _fields("cost", model.tree.costs)
+        if model.tree.class_rows is not None:
+            arrays["class_rows"] = pa.array(model.tree.class_rows.ravel())
         if model.curve is not None:
-            arrays |= {f"curve_{name}": pa.array(model.curve[name]) for name in _CURVE_TYPES}
+            arrays |= _fields("curve", model.curve)
     return arrays
 
 
 def write_model(saved: SavedModel, path: StrPath) -> None:
     model = saved.model
-    description = {
+    description: dict[str, Any] = {
         "model": "tree" if isinstance(model, TreeModel) else "bins",
         "estimator": saved.estimator,
         "parameters": saved.parameters,
         "target": model.target,
         "named": model.named,
         "features": [
-            {"name": f.name, "kind": f.kind, "wide": f.wide, "walls": f.walls, "padded": f.padded}
+            {name: getattr(f, name) for name in ("name", "kind", *_FEATURE_FLAGS)}
             for f in model.features
         ],
     }
+    if isinstance(model, TreeModel):
+        description["for_probabilities"] = model.for_probabilities
     with replacing(path) as temporary:
         temporary.write_bytes(seal(_arrays_of(model), description))
 
@@ -79,9 +92,7 @@ def _numbers(arrays: Arrays, name: str, arrow_type: pa.DataType) -> NDArray[Any]
     if arrays[name].type != arrow_type or arrays[name].null_count:
         raise ValueError(f"{name} is of the wrong type")
     numbers = np.array(arrays[name])
-    return (
-        numbers.reshape(-1, len(arrays["classes"])) if name.startswith("class_weights") else numbers
-    )
+    return numbers.reshape(-1, len(arrays["classes"])) if name.startswith("class_") else numbers
 
 
 def _feature(arrays: Arrays, index: int, item: dict[str, Any]) -> Feature:
@@ -89,18 +100,31 @@ def _feature(arrays: Arrays, index: int, item: dict[str, Any]) -> Feature:
     categories = values if kind in (Kind.CATEGORY, Kind.ORDERED) else None
     feature = Feature(item["name"], kind, values.type, categories, bool(item["wide"]))
     if kind is not Kind.BINNED:
-        return dataclasses.replace(
-            feature, padded=bool(item.get("padded")) and is_text(feature.type)
+        padded, pooled = (
+            item["padded"] and is_text(feature.type),
+            item["pooled"] and kind is Kind.CATEGORY,
         )
+        return dataclasses.replace(feature, padded=bool(padded), pooled=bool(pooled))
     cuts = _numbers(arrays, f"cuts_{index}", feature.cut_type).tolist()
     return dataclasses.replace(feature, cuts=tuple(cuts), walls=bool(item["walls"]))
 
 
-def _curve(arrays: Arrays) -> Records | None:
-    if "curve_price" not in arrays:
-        return None
-    columns = [_numbers(arrays, f"curve_{name}", kind) for name, kind in _CURVE_TYPES.items()]
-    return np.array(list(zip(*columns, strict=True)), CURVE)
+def _records(arrays: Arrays, prefix: str, dtype: np.dtype[Any]) -> Records:
+    kinds = {name: pa.from_numpy_dtype(dtype[name]) for name in dtype.names or ()}
+    columns = [_numbers(arrays, f"{prefix}_{name}", kind) for name, kind in kinds.items()]
+    return np.array(list(zip(*columns, strict=True)), dtype)
+
+
+def _tree(arrays: Arrays) -> Tree:
+    fields: dict[str, Any] = {
+        name: _numbers(arrays, name, kind) for name, kind in _TREE_TYPES.items()
+    }
+    fields |= {name: _numbers(arrays, name, pa.float64()).item() for name in _TREE_SCALARS}
+    return Tree(
+        **fields,
+        costs=_records(arrays, "cost", COST),
+        class_rows=_numbers(arrays, "class_rows", pa.float64()) if "class_rows" in arrays else None,
+    )
 
 
 def _rebuild(arrays: Arrays, description: dict[str, Any]) -> SavedModel:
@@ -108,9 +132,8 @@ def _rebuild(arrays: Arrays, description: dict[str, Any]) -> SavedModel:
     schema = (features, arrays["classes"], description["target"], bool(description["named"]))
     model: Model
     if description["model"] == "tree":
-        flat = {name: _numbers(arrays, name, kind) for name, kind in _TREE_TYPES.items()}
-        tree = Tree(**flat, smoothing=_numbers(arrays, "smoothing", pa.float64()).item())
-        model = TreeModel(*schema, tree, _curve(arrays))
+        curve = _records(arrays, "curve", CURVE) if "curve_price" in arrays else None
+        model = TreeModel(*schema, _tree(arrays), curve, bool(description["for_probabilities"]))
     else:
         class_weights = {
             feature.name: _numbers(arrays, f"class_weights_{index}", pa.float64())

@@ -1,6 +1,6 @@
 """The conditions that lead to each node, merged per column and put into words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from entropyjit.data.feature import Feature
 from entropyjit.data.spelling import is_shown_above, show_text, show_threshold, show_value
@@ -8,6 +8,9 @@ from entropyjit.model.conditions import Bound, Condition, bin_bounds, conditions
 from entropyjit.model.tree import TreeModel
 
 EVERY_ROW = "every row"
+
+# A branch that takes the pooled values names those that it does not take, unless they are many.
+_MOST_EXCLUDED, _OR_RARE = 5, " or rare"
 
 
 def _show_bound(feature: Feature, bound: int | float) -> tuple[str, bool]:
@@ -33,8 +36,8 @@ def _show_range(feature: Feature, above: Bound, at_most: Bound) -> str:
 class Rulebook:
     """Works out only what it is asked for, and nothing twice."""
 
-    def __init__(self, model: TreeModel) -> None:
-        self.model = model
+    def __init__(self, model: TreeModel, event: int | None = None) -> None:
+        self.model, self.event = model, event  # the class whose rate is shown, if any
         self._branches: dict[int, Condition] = {}
         self._rules: dict[int, dict[str, Condition]] = {0: {}}
         self._tests: dict[Condition, str] = {}
@@ -77,11 +80,31 @@ class Rulebook:
             return _show_range(feature, condition.above, condition.at_most)
         if feature.categories is None:
             return " or ".join(_show_range(feature, *bin_bounds(feature, code)) for code in codes)
-        values = [self._show_category(feature, code) for code in codes[:most_values]]
+        if not condition.takes_pool:
+            return self._show_among(feature, codes, most_values)
+        failing = condition.failing_codes()
+        if not failing:
+            return f"{show_text(feature.name)} is not null"
+        if len(failing) <= max(len(codes), _MOST_EXCLUDED):
+            return self._show_among(feature, failing, most_values, ("!=", "not in"))
+        if len(codes) == 1:
+            return f"{show_text(feature.name)} is rare"
+        return f"{self._show_among(feature, codes[:-1], most_values)}{_OR_RARE}"
+
+    def _show_among(
+        self,
+        feature: Feature,
+        codes: Sequence[int],
+        most: int | None,
+        verbs: tuple[str, str] = ("=", "in"),
+    ) -> str:
+        values = [self._show_category(feature, code) for code in codes[:most]]
         if len(values) < len(codes):
             values.append(f"and {len(codes) - len(values):,} more")
-        name = show_text(feature.name)
-        return f"{name} = {values[0]}" if len(values) == 1 else f"{name} in {{{', '.join(values)}}}"
+        shown = (
+            f"{verbs[0]} {values[0]}" if len(values) == 1 else f"{verbs[1]} {{{', '.join(values)}}}"
+        )
+        return f"{show_text(feature.name)} {shown}"
 
     def show(self, condition: Condition, most_values: int | None = None) -> str:
         """Nulls are mentioned where training met them."""
@@ -103,7 +126,7 @@ class Rulebook:
         """To stand beside others."""
         text = self.show(condition)
         has_bins = condition.feature.categories is None and len(condition.codes or ()) > 1
-        return f"({text})" if has_bins or text.endswith(" or null") else text
+        return f"({text})" if has_bins or text.endswith((" or null", _OR_RARE)) else text
 
     def show_reason(self, condition: Condition, is_null: bool) -> str:
         """Why one row passed."""

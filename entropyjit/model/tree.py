@@ -1,14 +1,17 @@
 """The fitted tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
+from entropyjit.kernels.outputs import NO_COSTS, shrunk, smoothed, support
 from entropyjit.model.base import Model
+from entropyjit.model.costs import choose_classes, class_position
 from entropyjit.model.information import entropy_of
 
 CURVE = record_type(
@@ -17,7 +20,17 @@ CURVE = record_type(
     training_accuracy=np.float64,
     held_out_accuracy=np.float64,
     chosen=np.bool_,
+    held_out_log_loss=np.float64,
+    held_out_cost=np.float64,
 )
+
+
+def depth_of(parents: Ints) -> int:
+    """The depth of a tree in breadth-first order, which is that of its last node."""
+    depth, node = 0, len(parents) - 1
+    while node > 0:
+        depth, node = depth + 1, parents[node]
+    return depth
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +53,9 @@ class Tree:
         category_code: Positions among the feature's categories, ascending within a node.
         category_child: The branch that each takes.
         smoothing: The weight of the prior that is added to each node's own for its probabilities.
+        shrinkage: A node with this much weight behind it moves only halfway from its parent.
+        costs: The pairs of a true and a predicted class whose cost is not the usual one.
+        class_rows: The training rows of each class, where they had weights; otherwise None.
     """
 
     feature: Ints
@@ -53,7 +69,10 @@ class Tree:
     category_start: Ints
     category_code: Ints
     category_child: Ints
-    smoothing: float
+    smoothing: float = 0.0
+    shrinkage: float = 0.0
+    costs: Records = field(default_factory=NO_COSTS.copy)
+    class_rows: Floats | None = None
 
     @property
     def node_count(self) -> int:
@@ -67,18 +86,46 @@ class Tree:
     def weight(self) -> Floats:
         return np.asarray(self.class_weights.sum(axis=1))
 
+    @property
+    def class_counts(self) -> Floats:
+        """The training rows of each class, whatever their weights."""
+        return self.class_weights if self.class_rows is None else self.class_rows
+
+    @cached_property
+    def rows(self) -> Floats:
+        """The number of training rows. It has a fraction where nulls divide rows."""
+        return np.asarray(self.class_counts.sum(axis=1))
+
+    @cached_property
+    def levels(self) -> list[slice]:
+        """The nodes of each depth."""
+        levels = [slice(0, 1)]
+        while (start := levels[-1].stop) < self.node_count:
+            levels.append(slice(start, int(np.searchsorted(self.parent, start))))
+        return levels
+
+    def _shrunk_weights(self) -> Floats:
+        totals = self.weight[:, np.newaxis]
+        rates = self.class_weights / totals
+        moved = rates.copy()
+        for level in self.levels[1:]:
+            above = self.parent[level]
+            behind = support(totals[level], totals[above])
+            moved[level] = shrunk(rates[level], rates[above], moved[above], behind, self.shrinkage)
+        return moved.clip(0) * totals
+
     @cached_property
     def probabilities(self) -> Floats:
-        """The prior is the mean of the parent's probabilities and the root's."""
+        """Each node's class rates, shrunk towards its ancestors' and smoothed."""
         totals = self.weight[:, np.newaxis]
-        probabilities = self.class_weights / totals
-        start = stop = 1
-        while self.smoothing and stop < self.node_count:
-            start, stop = stop, int(np.searchsorted(self.parent, stop))
-            prior = (probabilities[self.parent[start:stop]] + probabilities[0]) / 2
-            level = self.class_weights[start:stop] + self.smoothing * prior
-            probabilities[start:stop] = level / (totals[start:stop] + self.smoothing)
-        return probabilities
+        weights = self._shrunk_weights() if self.shrinkage else self.class_weights
+        result = weights / totals
+        for level in self.levels[1:] if self.smoothing else ():
+            above = result[self.parent[level]]
+            result[level] = smoothed(
+                weights[level], totals[level], above, result[0], self.smoothing
+            )
+        return result
 
     @cached_property
     def tested_features(self) -> list[int]:
@@ -86,8 +133,8 @@ class Tree:
 
     @cached_property
     def label(self) -> Ints:
-        """The most probable class; the lowest wins ties."""
-        return np.asarray(self.probabilities.argmax(axis=1))
+        """The class of least expected cost, by default the most probable. The lowest wins ties."""
+        return choose_classes(self.probabilities, self.costs)
 
     @cached_property
     def parent(self) -> Ints:
@@ -96,10 +143,7 @@ class Tree:
 
     @cached_property
     def max_depth(self) -> int:
-        depth, node = 0, self.node_count - 1
-        while node > 0:
-            depth, node = depth + 1, self.parent[node]
-        return depth
+        return depth_of(self.parent)
 
     def importances(self, n_features: int) -> Floats:
         """Each feature's share of the information that all tests gain."""
@@ -118,6 +162,14 @@ class TreeModel(Model):
 
     tree: Tree
     curve: Records | None = None  # what pruning saw, where held-out rows chose it
+    for_probabilities: bool = False  # whether it keeps tests that change no prediction
+
+    def event_position(self, event: Any = None) -> int:
+        """Find the class of interest; by default the last of those with the fewest rows."""
+        if event is not None:
+            return class_position(event, self.classes.to_pylist(), "event")
+        rows = self.tree.class_counts[0].round(3)
+        return len(rows) - 1 - int(np.where(rows > 0, rows, np.inf)[::-1].argmin())
 
     def output_names(self, proba: bool) -> list[str]:
         return ["prediction", *(f"proba_{label}" for label in self.classes.to_pylist() if proba)]

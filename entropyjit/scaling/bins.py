@@ -49,10 +49,10 @@ def _refuse_long_columns(n_rows: int, heavy: bool, n_bytes: int) -> None:
 def learn_bins_in_parts(source: Input, reading: Reading, settings: BinSettings) -> BinsModel:
     _refuse_long_columns(source.n_rows or 0, False, source.budget.n_bytes)
     found = survey(source, reading)
-    rows, n_rows = blocks.blocks_of(source, found), int(found.class_rows.sum())
+    rows, n_rows = blocks.blocks_of(source, found), found.n_rows
     if n_rows <= source.budget.rows:
         return rows.whole(partial(_learn, found, settings))()
-    heavy = found.factors is not None or any(feature.wide for feature in found.features)
+    heavy = found.scaling is not None or any(feature.wide for feature in found.features)
     _refuse_long_columns(n_rows, heavy, source.budget.n_bytes)
     numeric = [index for index, feature in enumerate(found.features) if feature.kind is Kind.NUMBER]
     piles = rows.deal(partial(_by_column, numeric), _PART_BYTES)

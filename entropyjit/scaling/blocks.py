@@ -2,6 +2,7 @@
 
 A block is an Arrow table. It has a column for each feature, named by its index, with numbers or
 category codes; then each row's class, its place in the table and, if there are any, its weight.
+In a table with copied rows it also has a hash of each row's features.
 """
 
 import itertools
@@ -20,21 +21,24 @@ from entropyjit.data.values import MISSING_CODE, Column, to_arrow, to_floats, va
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.branching import LIGHTEST_FRAGMENT
+from entropyjit.learn.copies import add_to_hashes
 from entropyjit.scaling.inputs import Input, Portion
 from entropyjit.scaling.parts import Packed, Parts
 from entropyjit.scaling.survey import Survey
 
 Block: TypeAlias = pa.Table
-LABEL, ROW, WEIGHT = "label", "row", "weight"
+LABEL, ROW, WEIGHT, HASH = "label", "row", "weight", "hash"
 
 _GOLDEN_RATIO, _MIXERS = 0x9E3779B97F4A7C15, ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
 
 
 def _encoded(column: Column, feature: Feature) -> Column:
     if feature.categories is not None:
-        if len(feature.categories) == 0:
+        if feature.n_categories == 0:
             return np.full(len(column), MISSING_CODE, np.int32)
-        positions, _, indices = category_positions(column, feature)
+        positions, is_null, indices = category_positions(column, feature)
+        if feature.pooled:
+            positions = np.where((positions < 0) & ~is_null, feature.pool, positions)
         return positions.astype(np.int32)[indices]
     kind = feature.type
     if is_number(kind) and not (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
@@ -65,8 +69,8 @@ def _block_of(survey: Survey, portion: Portion, place: tuple[int, int]) -> Block
     }
     columns |= {LABEL: codes.astype(np.uint16), ROW: np.arange(start, start + n_rows)}
     kept = codes != MISSING_CODE
-    if survey.factors is not None:
-        columns[WEIGHT] = labels.row_weights(codes, given) * survey.factors[codes]
+    if survey.scaling is not None:
+        columns[WEIGHT] = survey.scaling.apply(labels.row_weights(codes, given), codes)
         kept = columns[WEIGHT] > 0
     return pa.table(columns) if kept.all() else pa.table(columns).filter(kept)
 
@@ -97,11 +101,18 @@ def joined(blocks: list[Block | None]) -> Block:
     return pa.concat_tables(block for block in blocks if block is not None)
 
 
-def draws(block: Block, seed: int) -> Floats:
-    """For each row, a number in [0, 1) that depends only on its place and the seed (SplitMix64)."""
-    bits = (block[ROW].to_numpy().view(np.uint64) + np.uint64(hash((seed,)) % 2**63)) * np.uint64(
-        _GOLDEN_RATIO
-    )
+def with_hashes(survey: Survey, block: Block | None) -> Block | None:
+    if block is None:
+        return None
+    hashes = np.zeros(len(block), np.int64)
+    add_to_hashes(training_set(survey, block).columns, hashes)
+    return block.append_column(HASH, pa.array(hashes))
+
+
+def draws(block: Block, seed: int, key: str = ROW) -> Floats:
+    """For each row, a number in [0, 1) that depends only on its key and the seed (SplitMix64)."""
+    bits = block[key].to_numpy().view(np.uint64) + np.uint64(hash((seed,)) % 2**63)
+    bits *= np.uint64(_GOLDEN_RATIO)
     for shift, factor in _MIXERS:
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
     return (bits >> np.uint64(11)) * 2.0**-53
@@ -136,7 +147,7 @@ def training_set(survey: Survey, block: Block, few_values: int = 0) -> TrainingS
 
     weights = weights_of(block)
     weights = None if weights is None or np.all(weights == 1) else np.array(weights)
-    share = len(block) / int(survey.class_rows.sum())
+    share = len(block) / survey.n_rows
     own = labels.Labels(survey.target, survey.classes, codes_of(block), weights, None)
     return TrainingSet(
         list(itertools.starmap(column, enumerate(survey.features))), own, survey.named, share

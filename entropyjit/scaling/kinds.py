@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from entropyjit.data.cells import TYPED_SHARE
 from entropyjit.data.feature import Feature, Kind, is_number, is_text, promoted_type, time_scale
 from entropyjit.errors import InputError, listed
+from entropyjit.kernels.arrays import Ints
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,9 @@ class Sighting:
     feature: Feature
     n_filled: int
     from_text: bool  # its type was inferred from CSV cells or folder names
-    overflows: bool = False  # it has more categories than can be held, and lists none
+    value_rows: Ints | None  # for each of its categories, if those are unordered features
+    overflows: bool = False  # it has more categories than can be held, and lists only some
+    most_dropped: int = 0  # the most rows that a value was known to have when it was dropped
 
     @property
     def family(self) -> tuple[Kind, str, bool]:
@@ -31,6 +35,29 @@ def _common_type(features: list[Feature]) -> pa.DataType:
     if any(map(pa.types.is_timestamp, types)):
         types = [pa.timestamp("s") if pa.types.is_date(kind) else kind for kind in types]
     return promoted_type(features[0].name, types)
+
+
+def _united(sightings: list[Sighting], kind: pa.DataType) -> tuple[pa.Array, Ints]:
+    """The distinct categories, in the order of their first sighting, and the rows of each."""
+    lists = [own.feature.categories for own in sightings if own.feature.categories is not None]
+    coded = pa.concat_arrays([values.cast(kind) for values in lists]).dictionary_encode()
+    rows = [
+        np.ones(len(values)) if own.value_rows is None else own.value_rows
+        for own, values in zip(sightings, lists, strict=True)
+    ]
+    totals = np.bincount(coded.indices.to_numpy(), np.concatenate(rows))
+    return coded.dictionary, totals.astype(np.int64)
+
+
+def _most_frequent(categories: pa.Array, rows: Ints, most: int) -> tuple[pa.Array, Ints, int]:
+    """Misra and Gries's summary, which never loses a value that has over one in `most` rows.
+
+    Also returns the rows that it takes off each value, which drops those that had no more.
+    """
+    if len(rows) <= most:
+        return categories, rows, 0
+    dropped = int(np.partition(rows, -most - 1)[-most - 1])
+    return categories.filter(rows > dropped), rows[rows > dropped] - dropped, dropped
 
 
 def _as_one(sightings: list[Sighting], most_values: int) -> Sighting:
@@ -47,16 +74,19 @@ def _as_one(sightings: list[Sighting], most_values: int) -> Sighting:
         and is_exact
         and (rescaled or any(f.wide for f in features))
     )
-    categories, overflows = None, any(sighting.overflows for sighting in sightings)
+    categories, rows, overflows = None, None, any(sighting.overflows for sighting in sightings)
+    most_dropped = max(sighting.most_dropped for sighting in sightings)
     if first.feature.categories is not None:
-        categories = pc.unique(
-            pa.chunked_array(f.categories.cast(kind) for f in features if f.categories is not None)
-        )
+        categories, rows = _united(sightings, kind)
         overflows = overflows or len(categories) > most_values
-        categories = pa.array([], kind) if overflows else categories
+        categories, rows, dropped = _most_frequent(categories, rows, most_values)
+        most_dropped = max(most_dropped, dropped)
+        rows = None if first.value_rows is None else rows
     padded = any(f.padded for f in features)
     feature = replace(first.feature, type=kind, wide=wide, categories=categories, padded=padded)
-    return Sighting(feature, sum(s.n_filled for s in sightings), first.from_text, overflows)
+    return Sighting(
+        feature, sum(s.n_filled for s in sightings), first.from_text, rows, overflows, most_dropped
+    )
 
 
 def merged(sightings: list[Sighting], most_values: int) -> list[Sighting]:
@@ -103,6 +133,7 @@ def agreed(sightings: list[Sighting], most_values: int) -> Sighting:
     found = _as_one(alike, most_values)
     if found.feature.kind is not Kind.CATEGORY or found.feature.categories is None:
         return found
-    return replace(
-        found, feature=replace(found.feature, categories=found.feature.categories.sort())
-    )
+    order = pc.sort_indices(found.feature.categories)
+    feature = replace(found.feature, categories=found.feature.categories.take(order))
+    rows = None if found.value_rows is None else found.value_rows[order.to_numpy()]
+    return replace(found, feature=feature, value_rows=rows)

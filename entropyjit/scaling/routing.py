@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from entropyjit.data.values import MISSING_CODE, Column, to_floats
+from entropyjit.data.values import MISSING_CODE, to_floats
 from entropyjit.kernels.arrays import Ints, Records, groups_of
-from entropyjit.kernels.state import EVERY_CHILD, MEMBER
+from entropyjit.kernels.state import MEMBER
 from entropyjit.learn.draft import Draft, to_paths
-from entropyjit.model.tree import TreeModel
+from entropyjit.learn.routing import RowRouter, divides_rows
 from entropyjit.scaling import blocks
 from entropyjit.scaling.blocks import Block
 from entropyjit.scaling.parts import Packed
 from entropyjit.scaling.survey import Survey
-from entropyjit.scoring.predictor import predictor_of
 
 
 @dataclass
@@ -55,32 +53,21 @@ def _with_every_category(draft: Draft, survey: Survey) -> Draft:
 class Router:
     def __init__(self, draft: Draft, survey: Survey) -> None:
         self._draft = _with_every_category(draft, survey)
-        self._model = TreeModel(survey.features, survey.classes, None, True, to_paths(self._draft))
-        self._spreads = draft.nodes[0]["null_child"] == EVERY_CHILD
-
-    def _as_values(self, block: Block, index: int) -> Column:
-        column, categories = block[str(index)], self._model.features[index].categories
-        if categories is None:
-            return column
-        codes = column.to_numpy()
-        return pa.chunked_array(
-            [pa.DictionaryArray.from_arrays(codes, categories, mask=codes < 0, safe=False)]
-        )
+        self._survey, self._tree = survey, to_paths(self._draft)
 
     def _arrivals(self, block: Block) -> Arrivals:
-        found = Arrivals(np.bincount(blocks.codes_of(block), minlength=len(self._model.classes)))
-        for index in self._model.tree.tested_features:
-            if self._model.features[index].categories is not None:
+        found = Arrivals(np.bincount(blocks.codes_of(block), minlength=len(self._survey.classes)))
+        for index in self._tree.tested_features:
+            if self._survey.features[index].categories is not None:
                 found.codes[index] = set(block[str(index)].unique().to_pylist())
             elif np.isnan(to_floats(block[str(index)])).any():
                 found.codes[index] = {MISSING_CODE}
         return found
 
     def _by_leaf(self, block: Block) -> Iterator[tuple[int, Block]]:
-        predictor = predictor_of(self._model)
-        columns = [self._as_values(block, index) for index in predictor.tested]
-        scores = predictor.score_columns(columns, len(block), trace=bool(self._spreads))
-        if self._spreads:  # Together, these can be many times the block.
+        data, divides = blocks.training_set(self._survey, block), divides_rows(self._tree)
+        scores = RowRouter(data).route(self._tree, trace=divides)
+        if divides:  # Together, these can be many times the block.
             parts = scores.all_parts()
             for leaf, own in groups_of(parts["node"]).items():
                 yield leaf, blocks.with_weights(block.take(parts["row"][own]), parts["weight"][own])
@@ -98,7 +85,7 @@ class Router:
 
     def settled(self, at_leaves: dict[int, Arrivals]) -> Draft:
         """The tree with the categories and nulls that did arrive, as if it had seen all rows."""
-        tree, nodes = self._model.tree, self._draft.nodes
+        tree, nodes = self._tree, self._draft.nodes
         below: dict[int, Arrivals] = defaultdict(Arrivals)
         members = [self._draft.members[:0]]
         for node in range(len(nodes) - 1, 0, -1):
@@ -106,7 +93,7 @@ class Router:
             codes = found.codes[int(tree.feature[parent])]
             if node - tree.first_child[parent] == tree.null_child[parent]:
                 nodes["nulls_seen"][parent] = MISSING_CODE in codes
-            if self._model.features[tree.feature[parent]].multiway:
+            if self._survey.features[tree.feature[parent]].multiway:
                 members.append(_members(node, np.array(sorted(codes - {MISSING_CODE}), np.int32)))
             below[parent].add(found)
         return replace(self._draft, members=np.concatenate(members))

@@ -3,17 +3,22 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.state import GAIN, Rules
-from entropyjit.learn.draft import Draft
-from entropyjit.learn.tree import Settings, grow_draft
+from entropyjit.learn.copies import merge_copies
+from entropyjit.learn.draft import Draft, class_weights_of
+from entropyjit.learn.tree import Settings, TreeLearner, rules_for_tuning
+from entropyjit.model.information import entropy_of
 from entropyjit.scaling import blocks
 from entropyjit.scaling.blocks import Block
 from entropyjit.scaling.parts import Packed
 from entropyjit.scaling.survey import Survey
+from entropyjit.scaling.value_totals import BlockTotals, ValueTotals, block_totals, thinly_sampled
 from entropyjit.workers import Workers
 
 HELD_OUT_SHARE = 0.2
@@ -31,7 +36,21 @@ _MOST_STALLS = 2
 
 
 def is_held_out(block: Block, seed: int) -> Ints:
-    return blocks.draws(block, seed) < HELD_OUT_SHARE
+    """Rows that have hashes are held out together with their copies."""
+    key = blocks.HASH if blocks.HASH in block.column_names else blocks.ROW
+    return blocks.draws(block, seed, key) < HELD_OUT_SHARE
+
+
+def _grown(data: TrainingSet, rules: Rules, workers: Workers) -> Draft:
+    return TreeLearner(data, rules, workers).grow(Settings(rules))
+
+
+def _gain(stump: Draft) -> float:
+    """The bits per row that a stump gains, less a bit for each value that it has to place."""
+    class_weights, weights = class_weights_of(stump), stump.nodes["weight"]
+    information = weights * entropy_of(class_weights)
+    saved = information[0] - information[1:].sum() - len(stump.members)
+    return float(saved / weights[0]) if len(weights) > 1 else -math.inf
 
 
 @dataclass(frozen=True)
@@ -54,21 +73,19 @@ class Sampler:
         quota = _RARE_SHARE * self._rate * self.class_rows.sum() / np.count_nonzero(self.class_rows)
         return np.clip(max(quota, 1) / np.maximum(self.class_rows, 1), self._rate, 1)
 
-    def sample(self, block: Block | None) -> Iterator[tuple[int, Packed, None]]:
-        if block is None:
+    @cached_property
+    def totalled_features(self) -> list[int]:
+        return thinly_sampled(self.survey, self._rate * self.class_rows.sum(), self.most_rows)
+
+    def sample(self, block: Block | None) -> Iterator[tuple[int, Packed, BlockTotals]]:
+        if not block:
             return
         rates = self._class_rates[blocks.codes_of(block)]
         chosen = blocks.draws(block, -2 - self.depth) < rates
         if self.settings.tuning_seed is not None:
             chosen &= ~is_held_out(block, self.settings.tuning_seed)
-        if chosen.any():
-            yield (
-                0,
-                blocks.packed(
-                    blocks.with_weights(block.filter(chosen), self._rate / rates[chosen])
-                ),
-                None,
-            )
+        rows = blocks.with_weights(block.filter(chosen), self._rate / rates[chosen])
+        yield 0, blocks.packed(rows), block_totals(self.survey, self.totalled_features, block)
 
     def _rules(self, sample: Block) -> Rules:
         rules, weights = self.settings.rules, sample[blocks.WEIGHT].to_numpy()
@@ -81,17 +98,34 @@ class Sampler:
             min_leaf=float(min(rules.min_leaf, enough)), least_rows=int(least_rows)
         )
 
-    def grow(self, pieces: list[list[Packed]], workers: Workers) -> Draft:
-        sample = blocks.joined(list(map(blocks.unpacked, pieces)))
-        data = blocks.training_set(self.survey, sample)
-        usual, is_pruned = self._rules(sample), self.settings.collapse
+    def _best_stump(
+        self, data: TrainingSet, rules: Rules, exact: list[Draft], workers: Workers
+    ) -> Draft:
+        """Make one test only, so that each next one can be weighed against all rows again."""
+        sampled = _grown(data, rules._replace(max_depth=1), workers)
+        is_flattered = sampled.nodes["feature"][0] in self.totalled_features
+        return max(exact if is_flattered else [*exact, sampled], key=_gain)
+
+    def grow(
+        self, totals: ValueTotals, pieces: list[list[Packed]], workers: Workers
+    ) -> tuple[Draft | None, bool]:
+        """Grow the top of the node's subtree, if it has a test. Also says if rows are copied."""
+        if not (sample := blocks.joined(list(map(blocks.unpacked, pieces)))):
+            return None, False
+        data, usual = blocks.training_set(self.survey, sample), self._rules(sample)
+        if self.settings.tuning_seed is not None:
+            data, _ = merge_copies(data)
+            usual = rules_for_tuning(usual, data)
+        has_copies = len(data.labels.codes) < len(sample) or blocks.HASH in sample.column_names
+        # Among copies, an identifier would seem to decide the class.
+        trusts_totals = not has_copies and self.stalls < _MOST_STALLS
+        if trusts_totals and (exact := totals.stumps(self.settings.rules, workers)):
+            return self._best_stump(data, usual, exact, workers), has_copies
         # All rows may show what the sample does not. Even splits make them fit, and pruning takes
         # back those that led to nothing. They also bound the rounds where tests only cut slivers.
         least = max(usual.min_leaf, _EVEN_SHARE * data.labels.total_weight)
         even = usual._replace(criterion=GAIN, min_leaf=least)
+        is_pruned = self.settings.collapse
         attempts = [even, usual] if self.stalls >= _MOST_STALLS else [usual, even][: 1 + is_pruned]
-        for rules in attempts:
-            draft = grow_draft(data, Settings(rules), workers)
-            if len(draft.nodes) > 1:
-                break
-        return draft
+        drafts = (_grown(data, rules, workers) for rules in attempts)
+        return next((draft for draft in drafts if len(draft.nodes) > 1), None), has_copies

@@ -4,71 +4,80 @@ from functools import partial
 
 import numpy as np
 
+from entropyjit.data.training import TrainingSet
 from entropyjit.kernels.arrays import Floats, Ints
-from entropyjit.learn import tuning
+from entropyjit.learn.copies import merge_copies
 from entropyjit.learn.draft import Draft
-from entropyjit.learn.tree import Settings, grow_at_price, grow_draft, grow_trial
+from entropyjit.learn.folds import evidence_weights
+from entropyjit.learn.tree import Settings, TreeLearner, rules_for_tuning
+from entropyjit.learn.tuning import Choice, Tuner
 from entropyjit.scaling import blocks
 from entropyjit.scaling.blocks import Block
-from entropyjit.scaling.pricing import Priced, none_held_out
-from entropyjit.scaling.sampling import is_held_out
+from entropyjit.scaling.outcomes import SubtreeOutcome, none_held_out
+from entropyjit.scaling.sampling import HELD_OUT_SHARE, is_held_out
 from entropyjit.scaling.sums import exact_totals
 from entropyjit.scaling.survey import Survey
 from entropyjit.scaling.trunk import Pile
 from entropyjit.workers import Workers
 
 
-def _sums(n_classes: int, seed: int | None, block: Block | None) -> Floats:
-    """Those of a `Priced`, as fractions. Without a seed, no row is held out."""
+def _exact_class_weights(n_classes: int, block: Block | None) -> Floats:
     if block is None:
-        return np.zeros((3, n_classes), object)
-    codes, weights = blocks.codes_of(block), blocks.weights_of(block)
-    held = np.zeros(len(block), np.bool_) if seed is None else is_held_out(block, seed)
-
-    def totals(rows: Ints, power: int) -> Floats:
-        own = None if weights is None else weights[rows] ** power
-        return exact_totals(codes[rows], own, n_classes)
-
-    return np.array([totals(~held, 1), totals(held, 1), totals(held, 2)])
+        return np.zeros(n_classes, object)
+    return exact_totals(blocks.codes_of(block), blocks.weights_of(block), n_classes)
 
 
-def as_leaf(pile: Pile, seed: int | None) -> Priced:
-    """Of a pile of any size."""
-    sums = sum(pile.blocks.results(partial(_sums, len(pile.class_rows), seed)))
-    return Priced(np.asarray(sums, float))
+def class_weights_of(pile: Pile) -> Floats:
+    """Weigh a pile of any size, in one pass."""
+    totals = pile.blocks.results(partial(_exact_class_weights, len(pile.class_rows)))
+    return np.asarray(sum(totals), float)
+
+
+def tried_leaf(class_weights: Floats, class_rows: Ints) -> SubtreeOutcome:
+    """Take the held-out part of a pile that stays a leaf to be like the rest of it."""
+    held = HELD_OUT_SHARE * class_weights
+    squares = held * class_weights / np.maximum(class_rows, 1)
+    return SubtreeOutcome(np.array([class_weights - held, held, squares]))
 
 
 class Subtree:
-    """Of a pile that fits in memory."""
+    """Grows the subtree of a pile that fits in memory."""
 
-    def __init__(self, survey: Survey, settings: Settings, prices: Floats) -> None:
-        self._survey, self._settings, self._prices = survey, settings, prices
+    def __init__(self, survey: Survey, settings: Settings) -> None:
+        self._survey, self._settings = survey, settings
 
-    def attempt(self, seed: int, parts: list[Block | None], workers: Workers) -> Priced:
-        """Grow it without the held-out rows, and try it on them."""
+    def _learner(self, data: TrainingSet, workers: Workers) -> TreeLearner:
+        return TreeLearner(data, rules_for_tuning(self._settings.rules, data), workers)
+
+    def attempt(
+        self, tuner: Tuner, seed: int, parts: list[Block | None], workers: Workers
+    ) -> SubtreeOutcome:
+        """Grow it without the held-out rows, and try it on them. Copies share their pile."""
         block = blocks.joined(parts)
-        held = is_held_out(block, seed)
-        sums = _sums(len(self._survey.classes), seed, block).astype(float)
+        data, originals = merge_copies(blocks.training_set(self._survey, block))
+        held, evidence = is_held_out(block, seed)[originals], evidence_weights(data.labels)
+        codes, n_classes = data.labels.codes[held], len(data.labels.classes)
+        sums = np.array(
+            [
+                data.labels.take(~held).class_weights,
+                *(np.bincount(codes, evidence[held] ** power, n_classes) for power in (1, 2)),
+            ]
+        )
         if held.all():
-            return Priced(sums)
-        data, n_prices = blocks.training_set(self._survey, block), len(self._prices)
-        draft, steps = grow_trial(
-            data.take(np.flatnonzero(~held)), self._settings, self._prices, workers
-        )
-        held_out, usual_label = data.take(np.flatnonzero(held)), self._survey.usual_label
-        return Priced(
-            sums,
-            tuning.training_outcome(draft, steps, n_prices),
-            tuning.held_outcome(draft, steps, n_prices, held_out, usual_label),
-        )
+            return SubtreeOutcome(sums)
+        (outcomes,) = self._learner(data, workers).try_folds([np.flatnonzero(held)], tuner)
+        return SubtreeOutcome(sums, *outcomes)
 
-    def grow(
-        self, step: int | None, parts: list[Block | None], workers: Workers
-    ) -> tuple[Draft, Priced]:
-        """On all rows, and pruned at the price of this step, if there is one."""
+    def grow_at(
+        self, tuner: Tuner, choice: Choice, parts: list[Block | None], workers: Workers
+    ) -> tuple[Draft, SubtreeOutcome]:
+        """Grow it on all rows, and prune it as the held-out rows chose."""
+        data, _ = merge_copies(blocks.training_set(self._survey, blocks.joined(parts)))
+        draft, training = self._learner(data, workers).grow_at(tuner, choice)
+        return draft, SubtreeOutcome(none_held_out(data.labels.class_weights), training)
+
+    def grow(self, parts: list[Block | None], workers: Workers) -> tuple[Draft, SubtreeOutcome]:
+        """Grow it on all rows, with the pruning that needs no held-out rows."""
         data = blocks.training_set(self._survey, blocks.joined(parts))
-        sums = none_held_out(data.labels.class_weights)
-        if step is None:
-            return grow_draft(data, self._settings, workers), Priced(sums)
-        draft, training = grow_at_price(data, self._settings, self._prices, step, workers)
-        return draft, Priced(sums, training)
+        draft = TreeLearner(data, self._settings.rules, workers).grow(self._settings)
+        return draft, SubtreeOutcome(none_held_out(data.labels.class_weights))

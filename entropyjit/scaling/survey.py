@@ -1,7 +1,6 @@
 """The first pass: the columns' types and categories, the classes, and the weight of each."""
 
 import itertools
-import warnings
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -25,6 +24,7 @@ from entropyjit.scaling.kinds import Sighting, agreed, is_text_after_all, merged
 from entropyjit.scaling.sums import exact_totals
 
 _MERGED_AT_ONCE = 16
+_LEAST_LOG_WEIGHT = -1075
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,20 @@ class Survey:
     named: bool
     class_rows: Ints  # of those that have some weight
     class_weights: Floats
-    factors: Floats | None  # by class, for the given weights; None if every row counts 1
+    scaling: labels.Scaling | None  # of the given weights; None if every row counts 1
+    usual_weight: float  # that counts as one row of evidence
     part_rows: list[int]
+    value_rows: dict[int, Ints]  # for each feature of unordered categories, the rows of each
+    # The features that list only their most frequent values, each with its `most_dropped`.
+    overflowing: dict[int, int]
 
     @property
-    def usual_label(self) -> int:
-        """What a single leaf would predict."""
-        return int(self.class_weights.argmax())
+    def n_rows(self) -> int:
+        return int(self.class_rows.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.class_rows, self.class_weights)
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,7 @@ class _Seen:
     columns: list[list[Sighting]]
     class_rows: Counter[Any]
     class_weights: Counter[Any]
+    class_log_weights: Counter[Any]  # each above that of the least positive float
     n_unlabelled: int
     header: tuple[str | None, bool, bool]  # the target, whether it is named, whether from CSV
 
@@ -76,7 +84,10 @@ def _sighting(raw: Any, column: TrainingColumn, n_rows: int) -> Sighting:
         )
     else:
         n_filled = len(values) - values.null_count
-    return Sighting(column.feature, int(n_filled), from_text)
+    value_rows = None
+    if column.feature.kind is Kind.CATEGORY:
+        value_rows = np.bincount(values + 1, minlength=(column.n_codes or 0) + 1)[1:]
+    return Sighting(column.feature, int(n_filled), from_text, value_rows)
 
 
 def _look(reading: Reading, text: frozenset[str], portion: Portion) -> tuple[int, _Seen | None]:
@@ -95,7 +106,7 @@ def _look(reading: Reading, text: frozenset[str], portion: Portion) -> tuple[int
     n_unlabelled = int(np.count_nonzero(codes == MISSING_CODE))
     from_text = target is not None and isinstance(table.fetch(table.index(target, "")), TextColumn)
     columns.append(
-        Sighting(label_feature(target or "y", classes), len(codes) - n_unlabelled, from_text)
+        Sighting(label_feature(target or "y", classes), len(codes) - n_unlabelled, from_text, None)
     )
 
     def by_class(own: Floats | None) -> Counter[Any]:
@@ -106,6 +117,9 @@ def _look(reading: Reading, text: frozenset[str], portion: Portion) -> tuple[int
         columns=[[column] for column in columns],
         class_rows=by_class(None),
         class_weights=by_class(None if given is None else weights[kept]),
+        class_log_weights=Counter()
+        if given is None
+        else by_class(np.log2(weights[kept]) - _LEAST_LOG_WEIGHT),
         n_unlabelled=n_unlabelled,
         header=(target, table.named, table.from_csv),
     )
@@ -125,6 +139,7 @@ def _merge(seen: list[_Seen], most_values: int) -> _Seen:
         columns,
         sum((s.class_rows for s in seen), Counter()),
         sum((s.class_weights for s in seen), Counter()),
+        sum((s.class_log_weights for s in seen), Counter()),
         sum(s.n_unlabelled for s in seen),
         seen[0].header,
     )
@@ -143,17 +158,13 @@ def _look_at_all(source: Input, reading: Reading, text: frozenset[str]) -> tuple
     return part_rows, _merge(seen, source.budget.rows)
 
 
-def _feature(sightings: list[Sighting], most_values: int, from_csv: bool) -> Feature:
-    found = agreed(sightings, most_values)
-    if found.overflows:
-        warnings.warn(
-            f"Column {found.feature.name!r} has over {most_values:,} distinct values, more than "
-            "memory_limit holds, so no test uses it. Raise the limit if it is no identifier.",
-            stacklevel=2,
-        )
-    if from_csv:
-        warn_of_case_twins(found.feature)
-    return found.feature
+def _usual_weight(rows: Floats, log_weights: Floats, scaling: labels.Scaling) -> float:
+    """The geometric mean, which stands in for the median that parts cannot add up to."""
+    held = (rows > 0) & (scaling.factors > 0)
+    logs = np.log2(scaling.factors[held]) - np.log2(scaling.divisor)
+    if log_weights.any():
+        logs += log_weights[held] / rows[held] + _LEAST_LOG_WEIGHT
+    return max(1.0, float(2 ** np.average(logs, weights=rows[held])))
 
 
 def survey(source: Input, reading: Reading) -> Survey:
@@ -165,19 +176,28 @@ def survey(source: Input, reading: Reading) -> Survey:
     (target, named, from_csv), (*columns, label_sightings) = seen.header, seen.columns
     classes = labels.as_classes(agreed(label_sightings, MOST_CLASSES).feature.categories)
     labels.check_labels(classes, target, from_csv, seen.n_unlabelled, sum(part_rows))
-    rows, totals = (
+    rows, totals, log_weights = (
         np.array([own[label] for label in classes.to_pylist()], float)
-        for own in (seen.class_rows, seen.class_weights)
+        for own in (seen.class_rows, seen.class_weights, seen.class_log_weights)
     )
-    factors = labels.weight_factors(classes, totals, int(rows.sum()), reading.class_weight)
-    present = totals * factors > 0
+    scaling = labels.weight_scaling(classes, totals, int(rows.sum()), reading.class_weight)
+    class_weights = scaling.apply(totals, slice(None))
+    # Bins have no use for a class without rows, but a classifier gives it a probability of 0.
+    kept = class_weights > 0 if reading.only_numbers else np.ones(len(classes), np.bool_)
+    is_scaled = weighted or reading.class_weight is not None
+    found = [agreed(own, source.budget.rows) for own in columns]
+    for column in found if from_csv else ():
+        warn_of_case_twins(column.feature)
     return Survey(
-        features=tuple(_feature(own, source.budget.rows, from_csv) for own in columns),
-        classes=classes.filter(present),
+        features=tuple(replace(own.feature, pooled=own.overflows) for own in found),
+        classes=classes.filter(kept),
         target=target,
         named=named,
-        class_rows=rows[present].astype(np.int64),
-        class_weights=(totals * factors)[present],
-        factors=factors[present] if weighted or reading.class_weight is not None else None,
+        class_rows=np.where(class_weights > 0, rows, 0)[kept].astype(np.int64),
+        class_weights=class_weights[kept],
+        scaling=replace(scaling, factors=scaling.factors[kept]) if is_scaled else None,
+        usual_weight=_usual_weight(rows, log_weights, scaling),
         part_rows=part_rows,
+        value_rows={i: own.value_rows for i, own in enumerate(found) if own.value_rows is not None},
+        overflowing={index: own.most_dropped for index, own in enumerate(found) if own.overflows},
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from entropyjit.scaling.parts import Parts
 from entropyjit.scaling.routing import Arrivals, Router
 from entropyjit.scaling.sampling import Sampler
 from entropyjit.scaling.survey import Survey
+from entropyjit.scaling.value_totals import ValueTotals
 
 _STALLED_SHARE = 0.8
 _STORED_BYTES_PER_CELL = 8
@@ -55,22 +57,31 @@ def _depths(draft: Draft) -> list[int]:
     return depths
 
 
-def _split(
+def _part_bytes(budget: Budget) -> int:
+    return budget.batch_rows * (budget.n_columns + 2) * _STORED_BYTES_PER_CELL
+
+
+def _sampled_top(
     pile: Pile, survey: Survey, settings: Settings, budget: Budget
-) -> tuple[Draft, list[Pile]] | None:
-    """Two passes over the pile: for a sample, and to deal its rows. None if it has no test."""
+) -> tuple[Draft | None, bool]:
+    """Take a pass for a sample, and grow tests on it. Also says if the sample has copied rows."""
     if np.count_nonzero(pile.class_rows) < 2 or pile.depth == settings.rules.max_depth:
-        return None
-    part_bytes = budget.batch_rows * (budget.n_columns + 2) * _STORED_BYTES_PER_CELL
+        return None, False
     sampler = Sampler(
         survey, pile.settings(settings), pile.class_rows, budget.rows, pile.depth, pile.stalls
     )
-    samples = pile.blocks.deal(sampler.sample, part_bytes)
-    if not samples or len((draft := samples[0].whole(sampler.grow)()).nodes) == 1:
-        return None
-    router, depths = Router(draft, survey), _depths(draft)
+    totals = ValueTotals(survey, sampler.totalled_features)
+    samples = pile.blocks.deal(sampler.sample, _part_bytes(budget), lambda _, own: totals.add(own))
+    return samples[0].whole(partial(sampler.grow, totals))()
+
+
+def _split(pile: Pile, top: Draft, survey: Survey, budget: Budget) -> tuple[Draft, list[Pile]]:
+    """Take a pass to deal the pile's rows to the leaves of its tests."""
+    router, depths = Router(top, survey), _depths(top)
     arrivals: dict[int, Arrivals] = defaultdict(Arrivals)
-    dealt = pile.blocks.deal(router.deal, part_bytes, lambda leaf, found: arrivals[leaf].add(found))
+    dealt = pile.blocks.deal(
+        router.deal, _part_bytes(budget), lambda leaf, found: arrivals[leaf].add(found)
+    )
     piles = []
     for leaf, parts in dealt.items():
         class_rows = np.asarray(arrivals[leaf].class_rows)
@@ -90,9 +101,16 @@ def grow_trunk(
         pile = waiting.pop()
         if pile.n_rows <= budget.rows:
             growing.append(pile)
-        elif split := _split(pile, survey, settings, budget):
-            waiting += [replace(own, node=own.node + len(draft.nodes) - 1) for own in split[1]]
-            draft = graft(draft, [(split[0], np.array([pile.node]))])
-        else:
+            continue
+        top, has_copies = _sampled_top(pile, survey, settings, budget)
+        if has_copies and pile.node == 0:
+            # The sample has seen copies of held-out rows, so it is drawn again without any.
+            pile = replace(pile, blocks=rows.map(partial(blocks.with_hashes, survey)))
+            top, _ = _sampled_top(pile, survey, settings, budget)
+        if top is None:
             final.append(pile)
+            continue
+        top, piles = _split(pile, top, survey, budget)
+        waiting += [replace(own, node=own.node + len(draft.nodes) - 1) for own in piles]
+        draft = graft(draft, [(top, np.array([pile.node]))])
     return Trunk(draft, growing, final)

@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from entropyjit import kernels
 from entropyjit.data.feature import Feature
 from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.hops import BLOCK_ROWS, PART, Blending, Hops, Rows, numeric_answer
+from entropyjit.kernels.hops import (
+    BLOCK_ROWS,
+    PART,
+    TIE,
+    Blending,
+    Hops,
+    Paths,
+    Rows,
+    numeric_answer,
+)
+from entropyjit.model.costs import choose_classes
 from entropyjit.model.tree import Tree
 from entropyjit.scoring.addressing import Places, array_rows, matrix_rows
 from entropyjit.scoring.layout import lay_out_hops, lay_out_paths
@@ -64,21 +74,34 @@ def _walk(hops: Hops, columns: Floats) -> Ints:
     return nodes
 
 
+def follow_paths(paths: Paths, rows: Rows, nodes: Ints, trace: bool) -> Scores:
+    """Finish the rows for which `nodes` holds the complement of the node that they are at."""
+    unsettled, follow = np.flatnonzero(nodes < 0), kernels.predict.follow_all_paths
+    blends = np.zeros((len(unsettled), paths.probabilities.shape[1]))
+    starts = nodes[unsettled]
+    blending = Blending(unsettled, blends, np.empty(len(paths.nodes), PART), _NO_PARTS)
+    n_paths = follow(paths, rows, blending, nodes)
+    if trace:  # Again, now that it is known how much room the paths need.
+        nodes[unsettled], blends[:] = starts, 0.0
+        blending = blending._replace(parts=np.empty(n_paths, PART))
+        follow(paths, rows, blending, nodes)
+    return Scores(nodes, unsettled, blends, blending.parts)
+
+
 class Descent:
     """Takes the `tested` features' columns, as `kernels.hops` describes them."""
 
     def __init__(self, tree: Tree, features: Sequence[Feature], thresholds: Floats) -> None:
         self._tree, self.tested = tree, tree.tested_features
         self._no_blends = np.empty((0, tree.class_weights.shape[1]))
-        sizes = [-1 if f.n_categories is None else f.n_categories for f in features]
-        n_categories = np.array([*sizes, -1])[tree.feature]
-        columns = np.where(tree.feature < 0, -1, np.searchsorted(self.tested, tree.feature))
-        self._paths = lay_out_paths(tree, columns, thresholds, n_categories)
+        self._paths, n_categories = lay_out_paths(tree, features, thresholds)
         self._hops = lay_out_hops(tree, self._paths, n_categories)
         self._rows_without_numba = _MOST_HOPS_WITHOUT_NUMBA // self._hops.first_hops
         # Each batch looks its categories up afresh, which must not outweigh its rows.
         fitting = _BATCH_CELLS // (len(self.tested) + tree.class_weights.shape[1])
-        self.batch_rows = max(min(fitting, _MOST_BATCH_ROWS), _LEAST_BATCH_ROWS, *sizes)
+        self.batch_rows = max(
+            min(fitting, _MOST_BATCH_ROWS), _LEAST_BATCH_ROWS, int(n_categories.max())
+        )
 
     def score_matrix(self, matrix: NDArray[Any], places: Places) -> Scores:
         """In place. `places` are its columns for the tested features."""
@@ -104,33 +127,23 @@ class Descent:
         nodes, predict = np.empty(rows.n_rows, np.intp), kernels.predict
         if not predict.descend(self._hops[:], rows[:], np.empty(3 * BLOCK_ROWS, np.intp), nodes):
             return self._settled(nodes)
-        unsettled = np.flatnonzero(nodes < 0)
-        blends = np.zeros((len(unsettled), self._no_blends.shape[1]))
-        starts, stack = nodes[unsettled], np.empty(self._tree.node_count, PART)
-        blending = Blending(unsettled, blends, stack, _NO_PARTS)
-        n_paths = predict.follow_all_paths(self._paths, rows, blending, nodes)
-        if trace:  # Again, now that it is known how much room the paths need.
-            nodes[unsettled], blends[:] = starts, 0.0
-            blending = blending._replace(parts=np.empty(n_paths, PART))
-            predict.follow_all_paths(self._paths, rows, blending, nodes)
-        return Scores(nodes, unsettled, blends, blending.parts)
+        return follow_paths(self._paths, rows, nodes, trace)
 
     def nodes(self, scores: Scores, out: Ints | None = None) -> Ints:
         return scores.nodes if out is None else np.positive(scores.nodes, out=out)
 
     def labels(self, scores: Scores, out: Ints | None = None) -> Ints:
         labels = self._tree.label.take(scores.nodes, 0, out, UNCHECKED)
-        labels[scores.blended_rows] = scores.blends.argmax(axis=1)
+        labels[scores.blended_rows] = choose_classes(scores.blends, self._tree.costs, TIE)
         return labels
-
-    def probability_of(self, scores: Scores, labels: Ints) -> Floats:
-        """Of one class for each row."""
-        given, rows = self._tree.probabilities[scores.nodes, labels], scores.blended_rows
-        given[rows] = scores.blends[np.arange(len(rows)), labels[rows]]
-        return given
 
     def probabilities(self, scores: Scores, out: Floats | None = None) -> Floats:
         probabilities = self._tree.probabilities.take(scores.nodes, 0, out, UNCHECKED)
         if len(scores.blends):
             probabilities[scores.blended_rows] = scores.blends
         return probabilities
+
+    def log_probabilities(self, scores: Scores, out: Floats | None = None) -> Floats:
+        probabilities = self.probabilities(scores, out)
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities, out=probabilities)

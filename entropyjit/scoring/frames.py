@@ -19,7 +19,9 @@ def _scored(model: TreeModel, output: str, frame: Any) -> Any:
     predictor = predictor_of(model)
     values = score_input(predictor, frame, OUTPUTS[output], 1)
     if values.ndim == 2:
-        return pd.DataFrame(values, frame.index, model.output_names(proba=True)[1:])
+        prefix = "log_" if output == "log_probabilities" else ""
+        names = [prefix + name for name in model.output_names(proba=True)[1:]]
+        return pd.DataFrame(values, frame.index, names)
     return pd.Series(values, frame.index, values.dtype, output)
 
 

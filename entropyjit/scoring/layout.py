@@ -1,7 +1,10 @@
 """Lay a tree out for the prediction kernels."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from entropyjit.data.feature import Feature
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.hops import (
     FIRST_CATEGORY,
@@ -22,9 +25,14 @@ _NUMERIC_ANSWERS = 3
 _FIRST_HOPS_SHARE = 0.85
 
 
-def lay_out_paths(tree: Tree, columns: Ints, thresholds: Floats, n_categories: Ints) -> Paths:
-    """The last three are per node; `n_categories` is -1 where the tested column holds numbers."""
-    nodes = np.empty(tree.node_count, FORK)
+def lay_out_paths(
+    tree: Tree, features: Sequence[Feature], thresholds: Floats
+) -> tuple[Paths, Ints]:
+    """Also returns the number of categories that each node tests, or -1."""
+    tested = tree.tested_features
+    sizes = [-1 if (size := features[index].n_categories) is None else size for index in tested]
+    columns = np.where(tree.feature < 0, -1, np.searchsorted(tested, tree.feature))
+    nodes, n_categories = np.empty(tree.node_count, FORK), np.array([*sizes, -1])[columns]
     nodes["feature"] = columns
     nodes["threshold"] = thresholds
     nodes["categorical"] = n_categories >= 0
@@ -32,7 +40,7 @@ def lay_out_paths(tree: Tree, columns: Ints, thresholds: Floats, n_categories: I
     nodes["null_child"], nodes["share"] = tree.null_child, tree.weight / tree.weight[tree.parent]
     nodes["first_category"] = tree.category_start[:-1]
     nodes["last_category"] = tree.category_start[1:]
-    return Paths(nodes, tree.category_code, tree.category_child, tree.probabilities)
+    return Paths(nodes, tree.category_code, tree.category_child, tree.probabilities), n_categories
 
 
 def _answer_counts(tree: Tree, n_categories: Ints) -> Ints:

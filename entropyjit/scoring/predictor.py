@@ -24,7 +24,8 @@ Encoder = Callable[[Column], Floats]
 
 def _categories(feature: Feature, column: Column) -> Floats:
     positions, is_null, indices = encoding.category_positions(column, feature)
-    numbers = np.where(positions < 0, NEW_CATEGORY, positions + float(FIRST_CATEGORY))
+    other = FIRST_CATEGORY + feature.pool if feature.pooled else NEW_CATEGORY
+    numbers = np.where(positions < 0, other, positions + float(FIRST_CATEGORY))
     numbers[is_null] = NULL_CATEGORY
     return numbers.take(indices)
 

@@ -30,6 +30,7 @@ Output: TypeAlias = Callable[..., NDArray[Any]]
 OUTPUTS: dict[str, Output] = {
     "prediction": Predictor.predictions,
     "probabilities": Predictor.probabilities,
+    "log_probabilities": Predictor.log_probabilities,
     "leaf": Predictor.nodes,
 }
 

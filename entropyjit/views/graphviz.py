@@ -9,7 +9,10 @@ from entropyjit.views.outline import (
     class_colours,
     depth_first,
     rulebook_of,
-    show_share,
+    shares_of,
+    show_amount,
+    show_rate,
+    show_rows,
 )
 
 _LINE_CHARACTERS = 36
@@ -35,24 +38,39 @@ def _label(*paragraphs: str) -> str:
     return "".join(line.translate(_ESCAPES) + "\\l" for line in lines)
 
 
-def export_graphviz(model: Any, max_depth: int | None = None) -> str:
+def _tint(colour: str, strength: float) -> str:
+    return f"{colour}{round(16 + 96 * strength):02x}"
+
+
+def export_graphviz(model: Any, max_depth: int | None = None, *, event: Any = None) -> str:
     """DOT source, from left to right. A box holds its condition, class and training rows.
 
     Args:
         model: A fitted classifier or discretizer.
         max_depth: Branches at this depth are drawn as leaves, with a dashed edge.
+        event: The class whose rate each box shows; by default the rarer of two, or its own.
     """
-    book = rulebook_of(model)
+    book = rulebook_of(model, event)
     tree, classes = book.model.tree, [show_value(label) for label in book.model.classes]
     colours, lines = class_colours(len(classes)), [_HEAD]
     weights, labels, parents = tree.weight.tolist(), tree.label.tolist(), tree.parent.tolist()
+    shares = shares_of(tree, tree.label if book.event is None else book.event)
+    highest = shares[tree.n_children == 0].max() or 1.0
     for node, depth in depth_first(tree, max_depth):
-        label, weight = labels[node], weights[node]
-        share, colour = float(tree.class_weights[node, label]) / weight, colours[label]
-        outcome = f"{classes[label]}: {show_share(share, weight)}"
-        text = _label(book.show_branch(node, MOST_DRAWN_VALUES), outcome)
+        label, weight, share = labels[node], weights[node], float(shares[node])
+        colour, rows = colours[label], show_rows(tree.rows[node])
+        if book.event is None:
+            outcome, fill = [f"{classes[label]}: {share:.0%} of {rows}"], _tint(colour, share**2)
+        else:
+            outcome = [f"{classes[book.event]}: {show_rate(share)} of {rows}"]
+            outcome += [f"predicts {classes[label]}"] * bool(
+                tree.n_children[node] == 0 or depth == max_depth
+            )
+            fill = _tint(colours[book.event], min(share / highest, 1))
+        outcome[1:1] = [] if tree.class_rows is None else [f"weight {show_amount(weight)}"]
+        text = _label(book.show_branch(node, MOST_DRAWN_VALUES), *outcome)
         if tree.n_children[node] == 0:
-            style = f'fillcolor="{colour}{round(16 + 96 * share**2):02x}"'
+            style = f'fillcolor="{fill}"'
         else:
             style = "fillcolor=white" + ', style="rounded,dashed"' * (depth == max_depth)
         lines.append(f'  {node} [label="{text}", color="{colour}", {style}];\n')

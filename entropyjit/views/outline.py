@@ -7,7 +7,7 @@ import numpy as np
 
 from entropyjit.data.spelling import show_text
 from entropyjit.errors import InputError
-from entropyjit.kernels.arrays import Ints
+from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.state import LEAF, NO_CHILD
 from entropyjit.model.base import Model, fitted_model
 from entropyjit.model.bins import BinsModel
@@ -48,7 +48,6 @@ def _as_tree(model: BinsModel) -> TreeModel:
         category_start=np.cumsum([0, *per_node(0, n_bins, 0)]),
         category_code=codes,
         category_child=codes,
-        smoothing=0.0,
     )
     return TreeModel(tuple(model.binned), model.classes, model.target, model.named, tree)
 
@@ -67,11 +66,15 @@ class BinBook(Rulebook):
         return super().show_branch(node, most_values)
 
 
-def rulebook_of(estimator: Any) -> Rulebook:
+def rulebook_of(estimator: Any, event: Any = None) -> Rulebook:
+    """A tree of two classes shows the rate of `event`, or else of its rarer class."""
     model = fitted_model(estimator, Model)
     if isinstance(model, BinsModel):
-        return BinBook(_as_tree(model))
-    return Rulebook(fitted_model(model, TreeModel))
+        tree = _as_tree(model)
+        return BinBook(tree, None if event is None else tree.event_position(event))
+    tree = fitted_model(model, TreeModel)
+    has_event = event is not None or len(tree.classes) == 2
+    return Rulebook(tree, tree.event_position(event) if has_event else None)
 
 
 def check_depth(max_depth: int | None) -> int | None:
@@ -97,9 +100,31 @@ def show_weight(weight: float, grouping: str = "") -> str:
     return f"{weight:{grouping}.2f}".rstrip("0").removesuffix(".")
 
 
-def show_rows(weight: float) -> str:
-    shown = show_weight(round(weight) if weight >= 100 else weight, ",")
-    return f"{shown} row" if shown == "1" else f"{shown} rows"
+def show_amount(amount: float) -> str:
+    return show_weight(round(amount) if amount >= 100 else amount, ",")
+
+
+def show_rows(rows: float, weight: float | None = None) -> str:
+    """`weight` is that of the rows, where they have weights."""
+    shown = show_amount(rows)
+    of_weight = "" if weight is None else f", weight {show_amount(weight)}"
+    return f"{shown} {'row' if shown == '1' else 'rows'}{of_weight}"
+
+
+def weight_of(tree: Tree, nodes: Any) -> float | None:
+    """The total weight of one node or several; None if that is just their number of rows."""
+    return None if tree.class_rows is None else float(tree.weight[nodes].sum())
+
+
+def show_rate(rate: float) -> str:
+    """With enough digits to tell a rare class's rates apart."""
+    return f"{rate:.{1 if rate >= 0.00995 or rate == 0 else 2 if rate >= 0.000995 else 3}%}"
+
+
+def shares_of(tree: Tree, labels: Ints | int) -> Floats:
+    """The share of each node's rows that have a label, which may be one for all."""
+    hits = tree.class_counts[np.arange(tree.node_count), labels]
+    return np.divide(hits, tree.rows, out=np.zeros_like(hits), where=tree.rows > 0)
 
 
 def show_leaves(count: int) -> str:
@@ -110,10 +135,6 @@ def class_colours(count: int) -> list[str]:
     hues = (index * _GOLDEN_FRACTION % 1 for index in range(len(_COLOURS), count))
     more = (colorsys.hls_to_rgb(hue, 0.4 + 0.1 * (i % 3), 0.55) for i, hue in enumerate(hues))
     return [*_COLOURS[:count], *("#" + bytes(int(255 * c) for c in rgb).hex() for rgb in more)]
-
-
-def show_share(share: float, weight: float) -> str:
-    return f"{share:.0%} of {show_rows(weight)}"
 
 
 def ranked_features(model: TreeModel) -> list[tuple[str, float]]:

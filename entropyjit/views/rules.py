@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from entropyjit.data.feature import is_text
 from entropyjit.data.spelling import interval_labels, show_threshold, show_value
+from entropyjit.kernels.arrays import Floats
 from entropyjit.model.conditions import Bound, Condition, bin_bounds
 from entropyjit.model.rules import Rulebook
-from entropyjit.views.outline import depth_first, rulebook_of
+from entropyjit.views.outline import depth_first, rulebook_of, shares_of
 
 _CONDITION = pa.struct(
     {
@@ -21,6 +22,7 @@ _CONDITION = pa.struct(
         "exact_at_most": pa.string(),
         "values": pa.list_(pa.string()),
         "null_share": pa.float64(),
+        "other_values": pa.bool_(),
     }
 )
 
@@ -49,11 +51,21 @@ class _AsData:
             bounds = bin_bounds(feature, codes[0])
             codes = None
         if codes is not None:
-            values = [self._all_values(condition)[code] for code in codes]
-            return feature.name, None, None, None, None, values, condition.null_share
+            listed = codes[:-1] if condition.takes_pool else codes
+            values = [self._all_values(condition)[code] for code in listed]
+            return (
+                feature.name,
+                None,
+                None,
+                None,
+                None,
+                values,
+                condition.null_share,
+                condition.takes_pool,
+            )
         numbers = (None if bound is None else float(bound) for bound in bounds)
         exact = (None if b is None else show_threshold(feature, b, tidy=False) for b in bounds)
-        return feature.name, *numbers, *exact, None, condition.null_share
+        return feature.name, *numbers, *exact, None, condition.null_share, False
 
 
 def numbered_conditions(
@@ -71,25 +83,40 @@ def leaves_of(book: Rulebook) -> list[int]:
     return [node for node, _ in depth_first(tree, None) if tree.n_children[node] == 0]
 
 
-def rule_measures(book: Rulebook, leaves: list[int]) -> dict[str, Any]:
+def _lift(shares: Floats, of_table: Floats) -> Floats:
+    return np.divide(shares, of_table, out=np.zeros_like(shares), where=of_table > 0)
+
+
+def rule_measures(book: Rulebook, leaves: list[int]) -> dict[str, Floats]:
+    """The figures of each rule, by the names that `export_rules` gives them."""
     tree = book.model.tree
     labels, weights = tree.label[leaves], tree.weight[leaves]
     confidence = tree.class_weights[leaves, labels] / weights
-    return {
-        "rows": weights,
+    measures = {"rows": tree.rows[leaves]} | (
+        {} if tree.class_rows is None else {"weight": weights}
+    )
+    measures |= {
         "support": weights / tree.weight[0],
         "confidence": confidence,
-        "lift": confidence * tree.weight[0] / tree.class_weights[0, labels],
+        "lift": _lift(confidence, tree.class_weights[0, labels] / tree.weight[0]),
     }
+    if book.event is not None:
+        rates, name = shares_of(tree, book.event), book.model.classes[book.event].as_py()
+        measures[f"rate_{name}"] = rates[leaves]
+        measures[f"lift_{name}"] = _lift(rates[leaves], rates[0])
+        measures[f"proba_{name}"] = tree.probabilities[leaves, book.event]
+    return measures
 
 
-def export_rules(model: Any) -> pa.Table:
+def export_rules(model: Any, *, event: Any = None) -> pa.Table:
     """A row per leaf of a classifier, or per bin of a discretizer.
 
     The columns are `leaf`, `rule` (as text), `conditions` (as data, one per column), `class`,
-    `rows`, `support` (their share of all), `confidence` (the class's share of them) and `lift`.
+    `rows`, their `weight` if they have one, `support` (their share of all), `confidence` (the
+    class's share of them) and `lift`. For `event`, by default the rarer of two classes, there are
+    also `rate_<event>`, `lift_<event>` and `proba_<event>`.
     """
-    book = rulebook_of(model)
+    book = rulebook_of(model, event)
     leaves = leaves_of(book)
     conditions, rules = numbered_conditions(book, leaves)
     described = pa.array(list(map(_AsData(), conditions)), _CONDITION)

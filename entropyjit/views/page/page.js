@@ -1,9 +1,10 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
-const { classes, colours, importances, nodes, clauses, rules } = JSON.parse(byId("data").textContent);
+const { classes, colours, event: eventLabel, importances, nodes, clauses, rules } = JSON.parse(byId("data").textContent);
 const FIRST_ROWS = 40, RULES_PER_PAGE = 50, MOST_INDENT = 24;
 
-const percent = (share) => `${Math.round(100 * share)}%`;
+const decimals = (share) => (eventLabel === null ? 0 : share === 0 || share >= 0.01 ? 1 : 2);
+const percent = (share) => `${(100 * share).toFixed(decimals(share))}%`;
 const count = (rows) => (rows < 100 ? rows : Math.round(rows)).toLocaleString("en");
 
 // Strings become text nodes, so nothing in the data is ever read as markup.
@@ -47,6 +48,7 @@ function rowOf(node) {
     mix.title = labels.flatMap((label, i) => (shares[i] ? `${classes[label]}: ${percent(shares[i])}` : [])).join("\n");
     const row = element("div", "node", test, mix, classTag("div", nodes.label[node]),
       element("div", "number", percent(nodes.share[node])), element("div", "number", count(nodes.rows[node])));
+    if (nodes.weight) row.append(element("div", "number", count(nodes.weight[node])));
     if (nodes.nChildren[node]) {
       Object.assign(row, { tabIndex: 0, role: "button", onclick: () => toggle(node) });
       row.onkeydown = (event) => {
@@ -121,6 +123,15 @@ function drawRules() {
   }
 }
 
+const confidence = document.querySelector("[data-sort=confidence]"), lift = document.querySelector("[data-sort=lift]");
+if (eventLabel !== null) {
+  byId("share").textContent = byId("share").title = confidence.textContent = `Rate of ${classes[eventLabel]}`;
+  lift.textContent = `Lift of ${classes[eventLabel]}`;
+} else if (nodes.weight) {
+  confidence.append(", by weight");
+  lift.append(", by weight");
+}
+if (nodes.weight) byId("share").parentNode.append(element("span", "", "Weight"));
 classes.forEach((name, label) => {
   byId("legend").append(classTag("span", label));
   byId("class").append(new Option(name, label));

@@ -10,9 +10,18 @@ import numpy as np
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.model.base import fitted_model
+from entropyjit.model.costs import choose_classes
 from entropyjit.model.rules import Rulebook
 from entropyjit.model.tree import Tree, TreeModel
-from entropyjit.views.outline import MOST_DRAWN_VALUES, check_depth, show_leaves, show_share
+from entropyjit.views.outline import (
+    MOST_DRAWN_VALUES,
+    check_depth,
+    rulebook_of,
+    show_leaves,
+    show_rate,
+    show_rows,
+    weight_of,
+)
 from entropyjit.views.plots.canvas import FAINT, FONT_SIZE, INK, LINE, Palette, new_axes
 
 _POINTS_PER_INCH = 72
@@ -26,13 +35,17 @@ _BAR_WIDTH, _BAR_HEIGHT = 60.0, 9.0
 @dataclass(eq=False)
 class _Box:
     text: str
-    class_weights: Floats
+    class_rows: Floats
+    weight: float | None  # where the rows have weights
     label: int
     hidden_leaves: int  # below it, if it is drawn as a leaf but is none
     children: list["_Box"] = field(default_factory=list)
     x: float = 0.0
     y: float = 0.0
     width: float = 0.0
+
+    def share_of(self, label: int) -> float:
+        return float(self.class_rows[label] / (self.class_rows.sum() or 1))
 
     @property
     def height(self) -> float:
@@ -57,7 +70,7 @@ def _boxes(book: Rulebook, max_depth: int | None, max_leaves: int) -> list[_Box]
             text, _LINE_CHARACTERS, max_lines=_MOST_LINES, break_on_hyphens=False, placeholder=" …"
         )
         hidden = int(leaves[node]) if tree.n_children[node] else 0
-        return _Box(text, tree.class_weights[node], tree.label[node], hidden)
+        return _Box(text, tree.class_counts[node], weight_of(tree, node), tree.label[node], hidden)
 
     boxes, room = [box_of(0)], max_leaves - 1
     waiting = [(0.0, 0, 0, boxes[0])]
@@ -72,8 +85,14 @@ def _boxes(book: Rulebook, max_depth: int | None, max_leaves: int) -> list[_Box]
         for child, drawn in zip(np.sort(shown).tolist(), box.children, strict=True):
             heapq.heappush(waiting, (-tree.weight[child], child, depth + 1, drawn))
         if len(others):
-            weights, text = tree.class_weights[others].sum(axis=0), f"{len(others):,} more branches"
-            box.children.append(_Box(text, weights, int(weights.argmax()), leaves[others].sum()))
+            text, rows = f"{len(others):,} more branches", tree.class_counts[others].sum(axis=0)
+            (label,) = choose_classes(
+                tree.weight[None, others] @ tree.probabilities[others] / tree.weight[others].sum(),
+                tree.costs,
+            )
+            box.children.append(
+                _Box(text, rows, weight_of(tree, others), label, leaves[others].sum())
+            )
         boxes, room = boxes + box.children, room - (len(box.children) - 1)
     return boxes
 
@@ -110,10 +129,14 @@ def _lay_out(boxes: list[_Box]) -> tuple[list[_Box], float]:
     return leaves, height
 
 
-def _remark(box: _Box) -> str:
-    weight = box.class_weights.sum()
+def _rate(box: _Box, event: int, palette: Palette) -> str:
+    return f"{palette.names[event]}: {show_rate(box.share_of(event))}"
+
+
+def _remark(box: _Box, event: int | None, palette: Palette) -> str:
+    share = f"{box.share_of(box.label):.0%}" if event is None else _rate(box, event, palette)
     hidden = f", {show_leaves(box.hidden_leaves)}" if box.hidden_leaves else ""
-    return show_share(box.class_weights[box.label] / weight, weight) + hidden
+    return f"{share} of {show_rows(box.class_rows.sum(), box.weight)}{hidden}"
 
 
 def _draw_branches(ax: Any, boxes: list[_Box], palette: Palette, end: float, scale: float) -> None:
@@ -125,9 +148,7 @@ def _draw_branches(ax: Any, boxes: list[_Box], palette: Palette, end: float, sca
         for child in box.children:
             bend = child.x - _GAP
             lines.append([(bend - _GAP, box.y), (bend, box.y), (bend, child.y), (child.x, child.y)])
-            widths.append(
-                scale * (0.7 + 5 * child.class_weights.sum() / boxes[0].class_weights.sum())
-            )
+            widths.append(scale * (0.7 + 5 * child.class_rows.sum() / boxes[0].class_rows.sum()))
         colour, is_cut = palette.colours[box.label], box.hidden_leaves and not box.children
         ax.add_patch(
             FancyBboxPatch(
@@ -147,7 +168,12 @@ def _draw_branches(ax: Any, boxes: list[_Box], palette: Palette, end: float, sca
 
 
 def plot_tree(
-    model: Any, max_depth: int | None = None, max_leaves: int = 24, ax: Any = None
+    model: Any,
+    max_depth: int | None = None,
+    max_leaves: int = 24,
+    ax: Any = None,
+    *,
+    event: Any = None,
 ) -> Any:
     """Draw a classifier, and return the Matplotlib axes.
 
@@ -156,18 +182,23 @@ def plot_tree(
         max_depth: Branches at this depth are drawn as leaves, with a dashed edge.
         max_leaves: The heaviest nodes are opened until there are this many.
         ax: Axes to scale the drawing into; by default a new figure of its size.
+        event: The class whose rate each node shows; by default the rarer of two, or none.
     """
     fitted = fitted_model(model, TreeModel)
     if max_leaves < 1:
         raise InputError(f"max_leaves must be 1 or more, not {max_leaves}.")
-    boxes = _boxes(Rulebook(fitted), check_depth(max_depth), max_leaves)
+    book = rulebook_of(fitted, event)
+    boxes = _boxes(book, check_depth(max_depth), max_leaves)
     palette, is_own = Palette(fitted, fitted.tree.class_weights[0]), ax is None
     ax = new_axes(1, 1) if is_own else ax
+    for box in boxes:
+        if box.children and book.event is not None:
+            box.text += f"\n{_rate(box, book.event, palette)}"
     leaves, height = _lay_out(boxes)
     bars = max(box.x + box.width for box in leaves) + _GAP
     names = bars + _BAR_WIDTH + _GAP
     remarks = names + max(_width(palette.names[box.label]) for box in leaves) + _GAP
-    width = remarks + max(_width(_remark(box)) for box in leaves)
+    width = remarks + max(_width(_remark(box, book.event, palette)) for box in leaves)
     size = np.array([width, height]) + 2 * _GAP
     if is_own:
         ax.figure.set_size_inches(*size / _POINTS_PER_INCH)
@@ -190,9 +221,9 @@ def plot_tree(
         write(box.x + _PADDING, box, box.text, INK)
     for box in leaves:
         write(names, box, palette.names[box.label], INK)
-        write(remarks, box, _remark(box), FAINT)
+        write(remarks, box, _remark(box, book.event, palette), FAINT)
     places = [(bars, box.y - _BAR_HEIGHT / 2, _BAR_WIDTH, _BAR_HEIGHT) for box in leaves]
-    palette.draw_bars(ax, np.array([box.class_weights for box in leaves]), places, upright=False)
+    palette.draw_bars(ax, np.array([box.class_rows for box in leaves]), places, upright=False)
     ax.set(xlim=(-_GAP, width + _GAP), ylim=(height + _GAP, -_GAP), aspect="equal")
     ax.set_axis_off()
     return ax

@@ -57,8 +57,11 @@ class Predicates:
         elif feature.categories is None:
             choices = [self._within(feature, *bin_bounds(feature, c), with_nulls) for c in codes]
         else:
-            values = ", ".join(filter(None, (self._category(feature, code) for code in codes)))
+            listed = condition.failing_codes() if condition.takes_pool else codes
+            values = ", ".join(filter(None, (self._category(feature, code) for code in listed)))
             choices = [f"{self._column(feature)} IN ({values})"] if values else []
+            if condition.takes_pool:
+                choices = [f"NOT ({' OR '.join([self._missing(feature), *choices])})"]
         if with_nulls:
             # NaN is above every number, and so has passed already.
             has_nan = codes is None and condition.at_most is None
@@ -79,10 +82,12 @@ class Predicates:
 
     def position(self, feature: Feature) -> str:
         """Among the feature's categories."""
-        values = (self._category(feature, code) for code in range(feature.n_categories or 0))
+        values = (self._category(feature, code) for code in range(len(feature.categories or ())))
         column = self._column(feature)
         clauses = (f"WHEN {column} = {value} THEN {i}" for i, value in enumerate(values) if value)
-        return self._unless_missing(feature, clauses, NO_POSITION)
+        return self._unless_missing(
+            feature, clauses, feature.pool if feature.pooled else NO_POSITION
+        )
 
     def plain_number(self, feature: Feature) -> str:
         column = f"CAST({self._column(feature)} AS DOUBLE PRECISION)"

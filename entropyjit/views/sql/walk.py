@@ -15,6 +15,7 @@ from entropyjit.kernels.arrays import groups_of
 from entropyjit.kernels.hops import TIE
 from entropyjit.kernels.state import NO_CHILD
 from entropyjit.model.conditions import conditions_of
+from entropyjit.model.costs import savings
 from entropyjit.model.tree import TreeModel
 from entropyjit.views.sql.dialects import OWN, ROW, ROWS, Dialect
 from entropyjit.views.sql.predicates import NO_POSITION, Predicates
@@ -24,7 +25,7 @@ _NULL_ANSWER = NO_POSITION - 1
 _QUERY = """\
 WITH RECURSIVE
 {own}moves(node, answer, share, child, feature, threshold) AS MATERIALIZED ({moves}),
-{own}ends(node, label, probability) AS MATERIALIZED ({ends}),
+{own}ends(node, label, probability, saving) AS MATERIALIZED ({ends}),
 {rows} AS MATERIALIZED ({numbered}),
 {own}parts({row}, weight, node, feature, threshold, {names}) AS (
   SELECT {row}, CAST(1 AS DOUBLE PRECISION), {root},
@@ -40,12 +41,13 @@ WITH RECURSIVE
   WHERE p.feature IS NOT NULL),
 {own}sums AS (
   SELECT {row}, label, sum(weight * probability) AS probability,
-    max(sum(weight * probability)) OVER (PARTITION BY {row})
+    sum(weight * saving) AS saving,
+    max(sum(weight * saving)) OVER (PARTITION BY {row})
       - CASE WHEN min(weight) < 1 THEN {tie} ELSE 0 END AS best
   FROM {own}parts AS p JOIN {own}ends AS e ON e.node = p.node
   WHERE p.feature IS NULL GROUP BY {row}, label),
 {own}scores AS MATERIALIZED (
-  SELECT {row}, min(CASE WHEN probability >= best THEN label END) AS label{probabilities}
+  SELECT {row}, min(CASE WHEN saving >= best THEN label END) AS label{probabilities}
   FROM {own}sums GROUP BY {row})
 """
 
@@ -100,10 +102,17 @@ class _Walk:
         nodes = np.flatnonzero(
             (tree.feature < 0) | may_stop[tree.feature] | (tree.null_child == NO_CHILD)
         )
-        places, labels = np.nonzero(tree.probabilities[nodes])
-        cells = (nodes[places], labels, tree.probabilities[nodes[places], labels])
-        for node, label, probability in zip(*(cell.tolist() for cell in cells), strict=True):
-            yield f"({node}, {label}, {self._dialect.number(probability)})"
+        probabilities = tree.probabilities[nodes]
+        # With costs, a class of no probability may still be the cheapest.
+        places, labels = np.nonzero((probabilities > 0) | (len(tree.costs) > 0))
+        figures = [
+            own[places, labels].tolist()
+            for own in (probabilities, savings(probabilities, tree.costs))
+        ]
+        for node, label, *numbers in zip(
+            nodes[places].tolist(), labels.tolist(), *figures, strict=True
+        ):
+            yield f"({node}, {label}, {', '.join(map(self._dialect.number, numbers))})"
 
 
 def walking_query(model: TreeModel, dialect: Dialect, table: str, names: list[str]) -> str:

@@ -1,0 +1,60 @@
+"""Pool the rare values of names, ticket numbers and the like into one category.
+
+A test on such values would only learn its training rows by heart. Pooled, the column still tells
+its frequent values from the rest, and null from filled. Values that are new later join the pool.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.training import TrainingColumn, TrainingSet
+from entropyjit.data.values import MISSING_CODE
+from entropyjit.kernels.arrays import Floats, Ints
+
+# A column is pooled if most of its values have fewer rows than this. Where most values recur, the
+# rare ones are as telling as the others, and stay apart.
+LEAST_RECURRING_ROWS = 3
+_FEW_VALUES, _LEAST_RARE_SHARE = 10, 2 / 3
+# In such a column, a value needs this many rows to stay apart, or in a small table this share.
+_ENOUGH_ROWS, _ENOUGH_SHARE = 10, 0.01
+
+
+def least_frequent_rows(n_rows: float) -> int:
+    """The rows that keep a value out of the pool, in a table of so many."""
+    return int(np.clip(math.ceil(_ENOUGH_SHARE * n_rows), LEAST_RECURRING_ROWS, _ENOUGH_ROWS))
+
+
+def rare_values(value_rows: Ints | Floats, n_rows: float) -> NDArray[np.bool_] | None:
+    """Mark the values to pool, from the rows of each. None if the column needs no pooling."""
+    n_rare = np.count_nonzero(value_rows < LEAST_RECURRING_ROWS)
+    if n_rare <= _FEW_VALUES or n_rare < _LEAST_RARE_SHARE * np.count_nonzero(value_rows):
+        return None
+    return value_rows < least_frequent_rows(n_rows)
+
+
+def pooled_feature(feature: Feature, is_rare: NDArray[np.bool_]) -> Feature:
+    assert feature.categories is not None
+    return replace(feature, categories=feature.categories.filter(~is_rare), pooled=True)
+
+
+def _pooled(column: TrainingColumn, counts: Ints | None) -> TrainingColumn:
+    feature, n_values = column.feature, (column.n_codes or 0) - column.feature.pooled
+    if feature.kind is not Kind.CATEGORY or n_values <= _FEW_VALUES:
+        return column
+    rows = np.bincount(column.values + 1, counts, n_values + 1)
+    is_rare = rare_values(rows[1 : n_values + 1], rows.sum())
+    if is_rare is None:
+        return column
+    pool = np.count_nonzero(~is_rare)
+    # After the values come any earlier pool, and then, at index -1, the missing code.
+    codes = np.append(np.where(is_rare, pool, np.cumsum(~is_rare) - 1), [pool, MISSING_CODE])
+    return TrainingColumn(pooled_feature(feature, is_rare), codes.astype(np.int32)[column.values])
+
+
+def pool_rare_values(data: TrainingSet, counts: Ints | None) -> TrainingSet:
+    """`counts` says how many rows each row stands for; None if every row counts once."""
+    return replace(data, columns=[_pooled(column, counts) for column in data.columns])
