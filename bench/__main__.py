@@ -87,6 +87,7 @@ def _options():
 def main():
     options = _options()
     warnings.filterwarnings("ignore", "The number of unique classes")
+    warnings.filterwarnings("ignore", "The tree is one leaf")
     if options.docs:
         report.update_docs(json.loads(options.json.read_text()), options.docs)
         return

@@ -30,6 +30,18 @@ def ready_frames(split):
     return frame[: len(split.train)], frame[len(split.train) :]
 
 
+def rate_coded_frames(split):
+    """The same, with each category replaced by the rate of the commonest class among its rows."""
+    train, test = (frame.copy() for frame in ready_frames(split))
+    commonest = split.labels == np.bincount(split.labels).argmax()
+    for name in train.select_dtypes("category"):
+        rates = train.assign(**{TARGET: commonest}).groupby(name, observed=False)[TARGET].mean()
+        train[name], test[name] = (
+            f[name].astype(object).map(rates).astype(float) for f in (train, test)
+        )
+    return train, test
+
+
 class Ours:
     name, note = OURS, ""
 

@@ -1,15 +1,14 @@
 """Accuracy and size. Each study yields the rows of a table."""
 
-from statistics import fmean, geometric_mean
+from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
-from sklearn.metrics import log_loss
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
-from bench import bayes, programs, tables
-from bench.learners import described, ready_frames, ydf_leaves
+from bench import bayes, programs, quality, tables
+from bench.learners import described, rate_coded_frames, ready_frames, ydf_leaves
 from bench.tables import TARGET, Unavailable, module
 from bench.timing import THREADS, timed_once
 from entropyjit.scaling.budget import Budget
@@ -48,13 +47,7 @@ def fit_ydf(split):
 
 def fit_tuned_sklearn(split):
     """Categories ordered by class rate, and `ccp_alpha` chosen on a fifth of the rows."""
-    train, test = (frame.copy() for frame in ready_frames(split))
-    commonest = split.labels == np.bincount(split.labels).argmax()
-    for name in train.select_dtypes("category"):
-        rates = train.assign(**{TARGET: commonest}).groupby(name, observed=False)[TARGET].mean()
-        train[name], test[name] = (
-            f[name].astype(object).map(rates).astype(float) for f in (train, test)
-        )
+    train, test = rate_coded_frames(split)
 
     def fit(rows, bits):
         alpha = bits / len(train[rows])
@@ -79,41 +72,12 @@ def accuracy():
     for name in tables.LARGE:
         split = tables.real(name)
         models = {"Default tree": ej.EntropyTreeClassifier(), "C4.5": ej.C45Classifier()}
-        row = {"Table": name} | {title: _cell(*_fitted(m, split)) for title, m in models.items()}
+        ours = {title: quality.measured(model, split) for title, model in models.items()}
+        row = {"Table": name} | {title: _cell(q.accuracy, q.leaves) for title, q in ours.items()}
         row |= {title: _peer_cell(fit, split) for title, fit in rivals.items()}
-        losses = (
-            log_loss(split.test_labels, m.predict_proba(split.test), labels=m.classes_)
-            for m in models.values()
-        )
-        yield row | {"Log loss, default / C4.5": " / ".join(f"{loss:.2f}" for loss in losses)}
-
-
-def against_c50():
-    """The default tree's points of accuracy above C5.0, and its share of C5.0's leaves."""
-
-    def difference(name, seed):
-        split = tables.real(name, seed)
-        (ours, leaves), c50 = _fitted(ej.EntropyTreeClassifier(), split), programs.fit_c50(split)
-        return 100 * (ours - c50.accuracy), leaves / c50.leaves
-
-    def mean(differences):
-        points, shares = zip(*differences, strict=True)
-        return f"{fmean(points):+.2f} / {geometric_mean(shares):.2f}"
-
-    def row(title, by_table):
-        every = [item for splits in by_table for item in splits]
-        return {
-            "Table": title,
-            "Standard split": mean(s[0] for s in by_table),
-            "Three splits": mean(every),
-        }
-
-    for group in (tables.LARGE, tables.PACKAGED):
-        results = []
-        for name in group:
-            results.append([difference(name, seed) for seed in _SEEDS])
-            yield row(name, results[-1:])
-        yield row("**Mean**", results)
+        row["AUC, default / C4.5"] = " / ".join(f"{q.auc:.3f}" for q in ours.values())
+        row["Log loss, default / C4.5"] = " / ".join(f"{q.log_loss:.2f}" for q in ours.values())
+        yield row
 
 
 def streamed_accuracy():
@@ -127,28 +91,11 @@ def streamed_accuracy():
             "A tenth": needed // 10,
         }.items():
             model = ej.EntropyTreeClassifier(memory_limit=limit)
-            row[title] = _cell(*np.mean([_fitted(model, split) for split in splits], axis=0))
+            own = quality.mean_of(quality.measured(model, split) for split in splits)
+            row[title] = (
+                f"{100 * own.accuracy:.2f} / {own.auc:.3f} / {own.log_loss:.3f} / {own.leaves:,.0f}"
+            )
         yield row
-
-
-def uci():
-    """Ten-fold accuracy and leaves over all the UCI tables."""
-    models = {
-        "Default tree": ej.EntropyTreeClassifier(),
-        "C4.5": ej.C45Classifier(),
-        "ID3": ej.ID3Classifier(),
-    }
-    all_folds = [folds for _, folds in tables.uci_folds()]
-    for title, model in models.items():
-        scores, leaves = np.transpose(
-            [np.mean([_fitted(model, s) for s in folds], axis=0) for folds in all_folds]
-        )
-        yield {
-            "Model": title,
-            "Mean accuracy": f"{scores.mean():.2%}",
-            "Mean leaves": f"{leaves.mean():.1f}",
-            "Geometric mean": f"{geometric_mean(leaves):.1f}",
-        }
 
 
 def _discretized(split):
@@ -189,5 +136,14 @@ def dougherty():
 
 
 STUDIES = {
-    study.__name__: study for study in (accuracy, against_c50, streamed_accuracy, uci, dougherty)
+    study.__name__: study
+    for study in (
+        accuracy,
+        quality.ranking,
+        quality.against_c50,
+        quality.against_c50_packaged,
+        quality.uci,
+        streamed_accuracy,
+        dougherty,
+    )
 }

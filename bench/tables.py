@@ -25,7 +25,17 @@ PACKAGED = {
     "hotel_rates": ("modeldata", "hotel_rates", "market_segment", ["arrival_date"]),
     "hpc_data": ("modeldata", "hpc_data", "class", []),
     "nassCDS": ("DAAG", "nassCDS", "airbag", ["caseid", "abcat", "deploy"]),
+    "Default": ("ISLR", "Default", "default", []),
+    "Caravan": ("ISLR", "Caravan", "Purchase", []),
+    "lending_club": ("modeldata", "lending_club", "Class", []),
+    "credit_data": ("modeldata", "credit_data", "Status", []),
+    "wa_churn": ("modeldata", "wa_churn", "churn", []),
 }
+MIXED = list(PACKAGED)[:8]
+RANKED = [*list(PACKAGED)[8:], "adult", "flights", "weather-aus"]
+# The defaults were chosen on these, and only checked on the others.
+DEVELOPMENT = {"Default", "lending_club", "wa_churn", "flights", "letter", "connect-4", "sleep"}
+DEVELOPMENT |= {"diamonds", "CPS1988", "mlc_churn", "hpc_data"}
 
 
 class Unavailable(Exception):
