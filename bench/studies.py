@@ -11,7 +11,7 @@ from bench import bayes, programs, quality, tables
 from bench.learners import described, rate_coded_frames, ready_frames, ydf_leaves
 from bench.tables import TARGET, Unavailable, module
 from bench.timing import THREADS, timed_once
-from entropyjit.scaling.budget import Budget
+from entropyjit.out_of_core.budget import Budget
 
 _SEEDS = range(3)
 

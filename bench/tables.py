@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from entropyjit.data.file_table import load_table
-from entropyjit.data.training import Reading, read_training_set
+from entropyjit.data.training_set import read_training_set
+from entropyjit.data.typed_columns import Reading
 from entropyjit.workers import Workers
 
 TARGET = "class"

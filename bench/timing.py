@@ -78,7 +78,7 @@ def timed_once(tool, call):
 @contextlib.contextmanager
 def _compiling():
     """Yields a list that gets an item for each kernel of ours that is compiled."""
-    log, handler = logging.getLogger("entropyjit.kernels.cache"), BufferingHandler(math.inf)
+    log, handler = logging.getLogger("entropyjit.kernels.runtime.cache"), BufferingHandler(math.inf)
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     yield handler.buffer

@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from entropyjit.data.sources import source as source
     from entropyjit.errors import InputError as InputError
     from entropyjit.errors import ModelFileError as ModelFileError
     from entropyjit.errors import SingleLeafWarning as SingleLeafWarning
@@ -13,24 +12,25 @@ if TYPE_CHECKING:
     from entropyjit.estimators.classifiers import EntropyTreeClassifier as EntropyTreeClassifier
     from entropyjit.estimators.classifiers import ID3Classifier as ID3Classifier
     from entropyjit.estimators.discretizer import MDLPDiscretizer as MDLPDiscretizer
-    from entropyjit.estimators.loading import load as load
+    from entropyjit.estimators.saving import load as load
+    from entropyjit.export.bin_table import bin_table as bin_table
+    from entropyjit.export.graphviz import export_graphviz as export_graphviz
+    from entropyjit.export.page.page import export_html as export_html
+    from entropyjit.export.plots.bins_plot import plot_bins as plot_bins
+    from entropyjit.export.plots.tree_plot import plot_tree as plot_tree
+    from entropyjit.export.rule_table import export_rules as export_rules
+    from entropyjit.export.sql.query import export_sql as export_sql
+    from entropyjit.export.text import export_text as export_text
+    from entropyjit.inference.evaluate_file import evaluate_file as evaluate_file
+    from entropyjit.inference.explaining import explain as explain
+    from entropyjit.inference.predict_file import predict_file as predict_file
+    from entropyjit.inference.transform_file import transform_file as transform_file
+    from entropyjit.io.sources import source as source
     from entropyjit.learn.measures import entropy as entropy
     from entropyjit.learn.measures import gain_ratio as gain_ratio
     from entropyjit.learn.measures import information_gain as information_gain
     from entropyjit.learn.measures import partition as partition
     from entropyjit.learn.measures import rank_features as rank_features
-    from entropyjit.scoring.evaluate_file import evaluate_file as evaluate_file
-    from entropyjit.scoring.explaining import explain as explain
-    from entropyjit.scoring.predict_file import predict_file as predict_file
-    from entropyjit.scoring.transform_file import transform_file as transform_file
-    from entropyjit.views.bins import bin_table as bin_table
-    from entropyjit.views.graphviz import export_graphviz as export_graphviz
-    from entropyjit.views.page.export import export_html as export_html
-    from entropyjit.views.plots.bins import plot_bins as plot_bins
-    from entropyjit.views.plots.tree import plot_tree as plot_tree
-    from entropyjit.views.rules import export_rules as export_rules
-    from entropyjit.views.sql.query import export_sql as export_sql
-    from entropyjit.views.text import export_text as export_text
 
 __version__ = "0.2.0"
 
@@ -44,25 +44,25 @@ _MODULES = {
     "ModelFileError": "errors",
     "SingleLeafWarning": "errors",
     "TooLargeError": "errors",
-    "bin_table": "views.bins",
+    "bin_table": "export.bin_table",
     "entropy": "learn.measures",
-    "evaluate_file": "scoring.evaluate_file",
-    "explain": "scoring.explaining",
-    "export_graphviz": "views.graphviz",
-    "export_html": "views.page.export",
-    "export_rules": "views.rules",
-    "export_sql": "views.sql.query",
-    "export_text": "views.text",
+    "evaluate_file": "inference.evaluate_file",
+    "explain": "inference.explaining",
+    "export_graphviz": "export.graphviz",
+    "export_html": "export.page.page",
+    "export_rules": "export.rule_table",
+    "export_sql": "export.sql.query",
+    "export_text": "export.text",
     "gain_ratio": "learn.measures",
     "information_gain": "learn.measures",
-    "load": "estimators.loading",
+    "load": "estimators.saving",
     "partition": "learn.measures",
-    "plot_bins": "views.plots.bins",
-    "plot_tree": "views.plots.tree",
-    "predict_file": "scoring.predict_file",
+    "plot_bins": "export.plots.bins_plot",
+    "plot_tree": "export.plots.tree_plot",
+    "predict_file": "inference.predict_file",
     "rank_features": "learn.measures",
-    "source": "data.sources",
-    "transform_file": "scoring.transform_file",
+    "source": "io.sources",
+    "transform_file": "inference.transform_file",
 }
 __all__ = list(_MODULES)
 

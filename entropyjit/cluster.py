@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from entropyjit import workers
 from entropyjit.errors import InputError
-from entropyjit.locations import shown
+from entropyjit.io.locations import shown
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -9,7 +9,22 @@ from pathlib import Path
 from entropyjit.errors import TooLargeError
 
 _NOT_WORTH_CHECKING = 64 << 20
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def container_limits(root: Path = Path("/")) -> list[int]:
+    """Read the memory limits of this process's control group, and of each group above it."""
+    limits, groups = [], ["::/", ":memory:/"]
+    with contextlib.suppress(OSError):
+        groups += (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, group in (line.split(":", 2) for line in groups):
+        # Version 2 of control groups names no controller.
+        name = "memory.limit_in_bytes" if controllers else "memory.max"
+        for folder in (own := Path(group.lstrip("/")), *own.parents):
+            with contextlib.suppress(OSError, ValueError):
+                limits.append(
+                    int((root / "sys/fs/cgroup" / controllers / folder / name).read_text())
+                )
+    return limits
 
 
 def _room() -> float:
@@ -22,12 +37,9 @@ def _room() -> float:
     mapped, resident, shared = (
         int(n) * page for n in Path("/proc/self/statm").read_text().split()[:3]
     )
-    limits = [os.sysconf("SC_PHYS_PAGES") * page]
-    for path in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
+    limits = [os.sysconf("SC_PHYS_PAGES") * page, *container_limits()]
     room = min(limits) - (resident - shared)
-    ((address_space, _)) = resource.getrlimit(resource.RLIMIT_AS)
+    address_space, _ = resource.getrlimit(resource.RLIMIT_AS)
     return room if address_space == resource.RLIM_INFINITY else min(room, address_space - mapped)
 
 

@@ -15,21 +15,30 @@ from entropyjit.errors import InputError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Below this many table cells, starting a thread costs more than it saves.
-_LEAST_SHARED_CELLS = 50_000
+# Below this many table elements, starting a thread costs more than it saves.
+_LEAST_SHARED_ELEMENTS = 50_000
 
 
-def thread_count(n_jobs: int | None) -> int:
-    """As in scikit-learn, -1 is every core and -2 all but one; so is None here."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    if n_jobs is None:
-        return cores
+def usable_cores() -> int:
+    """Count the cores that affinity, a container's quota and `OMP_NUM_THREADS` leave to us."""
+    import joblib  # It is slow to import, and a small job starts no threads.
+
+    # joblib sets this variable in its workers, to share the cores among them.
+    allowed = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    cores = int(joblib.cpu_count())
+    return min(cores, int(allowed) or cores) if allowed.isdecimal() else cores
+
+
+def thread_count(n_jobs: int | None, is_worth_sharing: bool = True) -> int:
+    """Resolve `n_jobs`. None and -1 are every core, and -2 is all but one."""
+    n_jobs = -1 if n_jobs is None else n_jobs
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
         raise InputError(
             f"n_jobs must be a number of threads, or -1 for all cores, not {n_jobs!r}."
         )
-    return int(n_jobs if n_jobs > 0 else max(1, cores + 1 + n_jobs))
+    if not is_worth_sharing:
+        return 1
+    return int(n_jobs if n_jobs > 0 else max(1, usable_cores() + 1 + n_jobs))
 
 
 def spans(first: int, last: int, count: int) -> list[tuple[int, int]]:
@@ -79,10 +88,8 @@ def in_order(tasks: Iterable[Any], most_waiting: int) -> Iterator[Any]:
 class Workers:
     """The calling thread and a pool of helpers."""
 
-    def __init__(self, n_jobs: int | None, n_cells: int = _LEAST_SHARED_CELLS) -> None:
-        self.count = thread_count(n_jobs)
-        if n_cells < _LEAST_SHARED_CELLS:
-            self.count = 1
+    def __init__(self, n_jobs: int | None, n_elements: int = _LEAST_SHARED_ELEMENTS) -> None:
+        self.count = thread_count(n_jobs, n_elements >= _LEAST_SHARED_ELEMENTS)
         self._stop = SimpleNamespace(is_set=False)
         self._sources: list[Generator[Any]] = []
         self._pool = ThreadPoolExecutor(self.count - 1, "entropyjit") if self.count > 1 else None

@@ -73,7 +73,6 @@ def test_errors_are_one_line(folder, line, cause):
     ("line", "unwanted"),
     [
         ("--help", "numba"),
-        ("predict m t.parquet -o s.csv", "pandas.core"),
         ("show m", "numba"),
         ("predict m t.parquet -o s.csv", "sklearn"),
         ("train t.parquet --target label -o m", "sklearn"),

@@ -173,7 +173,9 @@ def test_rows_are_counted_apart_from_their_weights(name):
     for label, parts in zip(labels, ej.explain(model, counted)["paths"].to_pylist(), strict=True):
         for part in parts:
             expected[part["leaf"], label] += part["weight"]
-    np.testing.assert_allclose(tree.class_counts * (tree.feature < 0)[:, None], expected, atol=1e-3)
+    np.testing.assert_allclose(
+        tree.rows_by_class * (tree.feature < 0)[:, None], expected, atol=1e-3
+    )
     assert tree.rows[0] == pytest.approx(len(counted))
     model.save("m")
     assert_identical(ej.load("m"), model)

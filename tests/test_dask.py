@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 from sklearn.base import clone
 
 import entropyjit as ej
-from entropyjit.scaling import tree
+from entropyjit.out_of_core import fit_tree
 from tests.commands import run
 from tests.larger import TABLE, WEIGHTS, streamed
 from tests.trees import assert_identical
@@ -87,14 +87,14 @@ def test_the_client_reads_no_partition(client, folder):
 
 
 def test_a_killed_worker_changes_nothing(client, folder, monkeypatch):
-    expected, grow_below = model_of().fit(folder, "label"), tree._BelowTrunk
+    expected, grow_below = model_of().fit(folder, "label"), fit_tree._BelowTopTree
 
     def after_a_kill(*arguments):
         address = max(client.has_what().items(), key=lambda held: len(held[1]))[0]
         os.kill(client.run(os.getpid)[address], signal.SIGKILL)
         return grow_below(*arguments)
 
-    monkeypatch.setattr(tree, "_BelowTrunk", after_a_kill)
+    monkeypatch.setattr(fit_tree, "_BelowTopTree", after_a_kill)
     assert_identical(model_of().fit(dd.read_parquet(folder), "label"), expected)
 
 

@@ -8,8 +8,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
-from entropyjit.learn import columns
-from entropyjit.scoring import layout
+from entropyjit.inference import layout
+from entropyjit.learn import presort
 from tests.trees import assert_identical, assert_nodes, exact_tree, mixed_table, preorder
 
 # Held-out rows are chosen by position, so only the default tree may depend on the rows' order.
@@ -49,7 +49,7 @@ def test_row_order_and_chunks_do_not_matter(large, make):
 @pytest.mark.parametrize("make", MODELS)
 def test_histograms_and_sorted_lists_give_the_same_tree(large, make, monkeypatch):
     coded = make().fit(large, "label")
-    monkeypatch.setattr(columns, "_MOST_CELLS", 0)
+    monkeypatch.setattr(presort, "_MOST_BINS", 0)
     assert_nodes(make().fit(large, "label").tree_, preorder(coded.tree_))
 
 
@@ -103,10 +103,10 @@ def test_nulls_late_in_a_numeric_batch_are_noticed():
 
 
 @pytest.mark.parametrize("make", MODELS)
-def test_categorical_tests_that_get_no_hops_give_the_same_answers(make, monkeypatch):
+def test_categorical_tests_that_get_no_transitions_give_the_same_answers(make, monkeypatch):
     table = mixed_table()
     expected = make().fit(table, "label").predict_proba(table)
-    monkeypatch.setattr(layout, "_MOST_CATEGORY_HOPS", 0)
+    monkeypatch.setattr(layout, "_MOST_CATEGORY_TRANSITIONS", 0)
     np.testing.assert_allclose(make().fit(table, "label").predict_proba(table), expected)
 
 

@@ -154,7 +154,7 @@ def test_two_cold_starts_and_then_an_upgrade(folder, package):
     with ThreadPoolExecutor(2) as pool:
         assert any(list(pool.map(lambda name: score_with_copy(folder, name), "ab")))
     assert not score_with_copy(folder, "c")
-    with (package / "kernels/intrinsics.py").open("a") as callee:
+    with (package / "kernels/runtime/intrinsics.py").open("a") as callee:
         callee.write("# a later release\n")
     assert score_with_copy(folder, "d")
 

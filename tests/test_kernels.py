@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from entropyjit.kernels import ordering
 from entropyjit.kernels.arrays import read_only
-from entropyjit.kernels.entries import LABEL_SHIFT, NEW_VALUE, NULL
 from entropyjit.kernels.entropy import apply_xlogx
-from entropyjit.learn.columns import EntryFormat, sort_into_entries
+from entropyjit.kernels.predict.binning import find_buckets
+from entropyjit.kernels.split import sorting
+from entropyjit.kernels.split.entries import LABEL_SHIFT, NEW_VALUE, NULL
+from entropyjit.learn.presort import EntryFormat, sort_into_entries
 from tests.reference import all_prunings
 from tests.trees import exact_tree, mixed_table
 
@@ -43,7 +44,7 @@ def test_entries_are_a_stable_argsort(values):
 @given(columns, st.integers(1, 40))
 def test_values_are_numbered_unless_too_many(values, room):
     distinct, codes = np.empty(room), np.empty(len(values), np.uint16)
-    count = ordering.number_values(read_only(values), np.zeros((64, 2), np.int64), distinct, codes)
+    count = sorting.number_values(read_only(values), np.zeros((64, 2), np.int64), distinct, codes)
     n_distinct = len(np.unique(values))
     assert count == (n_distinct if n_distinct <= room else 0)
     if count:
@@ -54,7 +55,7 @@ def test_values_are_numbered_unless_too_many(values, room):
 def test_buckets_are_a_binary_search(values, limits, n_cells):
     limits, buckets = np.unique(limits), np.empty(len(values), np.uint16)
     maxima = np.full(len(limits) + 2, -np.inf)
-    ordering.find_buckets(read_only(values), limits, np.zeros(n_cells, np.uint32), buckets, maxima)
+    find_buckets(read_only(values), limits, np.zeros(n_cells, np.uint32), buckets, maxima)
     expected = np.where(np.isnan(values), len(limits) + 1, np.searchsorted(limits, values))
     np.testing.assert_array_equal(buckets, expected)
     assert list(maxima[:-1]) == [

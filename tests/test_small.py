@@ -78,15 +78,13 @@ def test_a_late_cell_that_is_no_plain_decimal_loses_no_row(tmp_path, last, n_row
     ['1.5,"a\nb",c', '1.5,c,"a\nb"', "1.5,a,b\r", ",a,", '1.5,5" disk,c', '1.5,a"b,"c\n\nd\n"'],
 )
 def test_chunks_may_end_anywhere(tmp_path, monkeypatch, row):
-    monkeypatch.setattr("entropyjit.data.reading._LEAST_SHARED_BYTES", 0)
     path, model = tmp_path / "t.csv", exact_tree().fit({"x": [0.5, 1.5]}, [0, 1])
     path.write_bytes(
         "\n".join(["x,y,z", *["0.5,a,b"] * 5, row, "0.5,a,b", row, "1.5,a,b"]).encode()
     )
     expected = pyarrow.csv.read_csv(path)
     for size in range(16, 90):
-        monkeypatch.setattr("entropyjit.data.csv_reader._CHUNK_BYTES", size)
-        monkeypatch.setattr("entropyjit.data.csv_reader._BLOCKS_PER_CHUNK", 1)
+        monkeypatch.setattr("entropyjit.io.csv_rows._CHUNK_BYTES", size)
         assert list(model.predict(path)) == list(model.predict(expected))
         ej.predict_file(model, path, tmp_path / "out.parquet", keep=["y", "z"])
         assert (

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
-from entropyjit.views.sql.dialects import dialect_named
+from entropyjit.export.sql.dialects import dialect_named
 from tests.databases import DIALECTS, run_query
 from tests.inputs import NEIGHBOURS
 from tests.trees import MODELS, deep_tree, exact_tree, hostile_table, mixed_table, tricky_rows
@@ -215,3 +215,13 @@ def test_sqlite_looks_up_the_nodes_of_a_large_tree(n_rows):
         connection.set_progress_handler(lambda: steps_per_leaf.append(1), model.get_n_leaves())
         assert [row[-1] for row in connection.execute(query)] == list(labels[:300])
     assert len(steps_per_leaf) < 300  # A scan would take more than one for each row.
+
+
+@every_dialect
+@pytest.mark.parametrize("name", ["default", "c45"])
+def test_a_classifier_returns_only_the_kept_columns(dialect, name):
+    model, table = MODELS[name]().fit(mixed_table(), "label"), mixed_table(seed=1)
+    result = run_query(dialect, table, ej.export_sql(model, dialect=dialect, keep=["label", "age"]))
+    assert result.column_names == ["label", "age", "prediction"]
+    assert result["age"].to_pylist() == table["age"].to_pylist()
+    assert result["prediction"].to_pylist() == model.predict(table).tolist()

@@ -14,8 +14,8 @@ import pytest
 from sklearn.base import clone
 
 import entropyjit as ej
-from entropyjit.scaling.budget import limit_bytes
-from entropyjit.scaling.sums import exact_totals
+from entropyjit.data.exact_sums import exact_totals
+from entropyjit.out_of_core.budget import limit_bytes
 from tests.commands import run
 from tests.estimators import BAD_INPUTS, every_estimator
 from tests.inputs import KINDS
@@ -165,7 +165,7 @@ def test_parts_that_disagree_on_a_type():
         models = [exact_tree(memory_limit=limit).fit("folder", "y") for limit in (None, LIMIT)]
     assert_identical(*models)
     pq.write_table(pa.table(parts[2] | {"x": ["a", "b"]}), "folder/3.parquet")
-    with pytest.raises(ej.InputError, match="'x' is of different types"), pytest.warns(UserWarning):
+    with pytest.raises(ej.InputError, match="'x' is of different types"):
         streamed().fit("folder", "y")
 
 
@@ -196,14 +196,14 @@ def test_the_temporary_files_have_no_name_and_are_closed_after_an_error(monkeypa
         assert open_files() != os.listdir("temporary") == []
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("entropyjit.scaling.tree._assembled", interrupt)
+    monkeypatch.setattr("entropyjit.out_of_core.fit_tree._assembled", interrupt)
     with pytest.raises(KeyboardInterrupt):
         streamed().fit(TABLE, "label")
     assert open_files() == []
 
 
 def test_a_column_named_scheduler_sets_no_limit(monkeypatch):
-    monkeypatch.setattr("entropyjit.fitters.base.USUAL_LIMIT", LIMIT)
+    monkeypatch.setattr("entropyjit.estimators.fitting.USUAL_LIMIT", LIMIT)
     frame = TABLE.to_pandas().rename(columns={"age": "scheduler"})
     assert_identical(ej.C45Classifier().fit(frame, "label"), ej.C45Classifier().fit(TABLE, "label"))
 

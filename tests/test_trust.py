@@ -1,5 +1,7 @@
 """The default tree on tables that mislead a learner, in memory and under a memory limit."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
+from tests.commands import run
 from tests.databases import DIALECTS
 from tests.test_sql import assert_equals_predict
 from tests.trees import assert_identical, mixed_table
@@ -108,7 +111,7 @@ def test_looking_ahead_gives_one_tree_for_any_threads():
 
 
 @limits("1MB")
-@pytest.mark.parametrize(("copies", "n_columns"), [(2, 6), (5, 6), (5, 1)])
+@pytest.mark.parametrize(("copies", "n_columns"), [(2, 6), (5, 6), (5, 1), (30, 2)])
 def test_copied_rows_are_no_new_evidence(limit, copies, n_columns):
     X, y = noisy_halves(5000, n_columns)
     rows = np.random.default_rng(0).permutation(np.arange(5000).repeat(copies))
@@ -116,6 +119,53 @@ def test_copied_rows_are_no_new_evidence(limit, copies, n_columns):
     assert_finds_the_halves(model, 4, n_columns)
     assert model.tree_.rows[0] == len(rows)
     assert max(model.pruning_curve_["held_out_accuracy"].to_pylist()) < 0.83
+
+
+@pytest.mark.parametrize("n_columns", [3, 4])
+def test_copies_among_coarse_columns_are_no_new_evidence(n_columns):
+    X, y = noisy_halves(3000, n_columns)
+    rows = np.arange(3000).repeat(5)
+    assert tree().fit((10 * X[rows]).astype(int), y[rows]).get_n_leaves() <= 4
+
+
+def test_an_identifier_of_copied_rows_is_pooled_under_a_limit():
+    X, y = noisy_halves(3000)
+    table = pa.table({"id": np.arange(3000).astype(str), "x": X[:, 0], "z": X[:, 1], "y": y})
+    model = tree("1MB").fit(table.take(np.arange(3000).repeat(5)), "y")
+    assert model.score(table.set_column(0, "id", pa.array(["new"] * 3000)), "y") > 0.78
+
+
+def test_a_code_with_an_attribute_recurs_naturally():
+    random = np.random.default_rng(0)
+    codes, prices, class_of = (
+        random.integers(500, size=5000),
+        random.random(500),
+        random.integers(2, size=500),
+    )
+    table = {"article": codes.astype(str), "price": prices[codes]}
+    assert tree().fit(table, class_of[codes]).score(table, class_of[codes]) == 1
+
+
+def test_the_long_tail_of_a_real_category_keeps_what_recurs():
+    codes = np.random.default_rng(0).zipf(1.2, 3000) % 10**5
+    feature = tree().fit({"x": codes.astype(str)}, codes % 2).model_.features[0]
+    assert len(feature.categories) == np.count_nonzero(np.bincount(codes) > 1)
+
+
+@pytest.mark.usefixtures("in_scratch_folder")
+def test_a_table_of_counts_is_as_good_as_its_rows():
+    X, chance = uniform(20_000, 3)
+    X = (4 * X).astype(int)
+    cells, counts = np.unique(
+        np.column_stack([X, chance < X[:, 0] * X[:, 1] / 10]), axis=0, return_counts=True
+    )
+    table = pa.table([*cells.T.copy(), counts], names=[*"abcyn"])
+    model = tree().fit(table, "y", "n")
+    assert np.abs(model.predict_proba(X)[:, 1] - X[:, 0] * X[:, 1] / 10).mean() < 0.02
+    pq.write_table(table, "t.parquet")
+    found = re.search(r"AUC: ([\d.]+)", run("train t.parquet --target y --weight n --cv 5 -o m"))
+    best = roc_auc_score(chance < X[:, 0] * X[:, 1] / 10, X[:, 0] * X[:, 1])
+    assert float(found[1]) == pytest.approx(best, abs=0.01)
 
 
 def test_copies_of_an_identifier_or_of_one_class_are_seen_through():

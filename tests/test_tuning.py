@@ -9,15 +9,18 @@ from hypothesis import strategies as st
 
 import entropyjit as ej
 from entropyjit.data.table import as_table
-from entropyjit.data.training import Reading, read_training_set
-from entropyjit.kernels import held_out
-from entropyjit.kernels.loss import Loss
+from entropyjit.data.training_set import read_training_set
+from entropyjit.data.typed_columns import Reading
+from entropyjit.kernels.prune import held_out
+from entropyjit.kernels.prune.loss import Loss
 from entropyjit.learn import pruning
-from entropyjit.learn.draft import compact, new_leaves, to_tree, weighed
-from entropyjit.learn.routing import RowRouter
-from entropyjit.learn.tree import Settings, TreeLearner
+from entropyjit.learn.growing_tree import compact, new_leaves, to_tree, weighed
+from entropyjit.learn.row_routing import RowRouter
+from entropyjit.learn.settings import Settings
+from entropyjit.learn.tree_learner import TreeLearner
 from entropyjit.learn.tuning import Tuner
 from entropyjit.model.costs import cost_records
+from entropyjit.model.shrinkage import with_probabilities
 from entropyjit.workers import Workers
 from tests.reference import all_prunings, info
 from tests.strategies import as_arrow, tables
@@ -30,8 +33,8 @@ def training_set(table, y, weights=None):
     return read_training_set(as_table(table), y, Reading(weights), ALONE)
 
 
-def grown(data, rules):
-    return TreeLearner(data, rules, ALONE).grow(Settings(rules))
+def grown(data, params):
+    return TreeLearner(data, params, ALONE).grow(Settings(params))
 
 
 def cost_matrix(costs, n_classes):
@@ -43,14 +46,14 @@ def cost_matrix(costs, n_classes):
 
 @given(st.integers(0, 1000))
 def test_each_alpha_gives_the_cheapest_pruning(seed):
-    rules = exact_tree(max_depth=4)._settings().rules
-    draft = grown(training_set(mixed_table(80, seed), "label"), rules)
+    params = exact_tree(max_depth=4)._settings().params
+    growing = grown(training_set(mixed_table(80, seed), "label"), params)
     tree, errors, alphas = (
-        to_tree(draft),
-        draft.nodes["errors"].copy(),
+        to_tree(growing),
+        growing.nodes["errors"].copy(),
         np.array([0, 0.3, 1, 2.5, 99]),
     )
-    last = pruning.last_alphas(draft, errors, alphas)
+    last = pruning.last_alphas(growing, errors, alphas)
     for index, alpha in enumerate(alphas):
         leaves = (last < index) & ((last[tree.parent] >= index) | (tree.parent < 0))
         cheapest = min(
@@ -84,13 +87,13 @@ def test_a_fold_of_the_presorted_table_grows_the_tree_of_its_rows(
     model = ej.EntropyTreeClassifier(
         criterion=criterion, categorical_splits=splits, missing=missing
     )
-    data, rules = training_set(as_arrow(columns), y, weights), model._settings().rules
+    data, params = training_set(as_arrow(columns), y, weights), model._settings().params
     is_held = np.arange(len(data.labels.codes)) % 3 == 1
     rest = data.take(np.flatnonzero(~is_held))
     # C4.5's criterion asks how many classes and values the whole table has.
-    rules = rules._replace(criterion=0) if criterion == "gain_ratio" else rules
-    fold = TreeLearner(data, rules, ALONE)._grow_without(np.flatnonzero(is_held), ALONE)
-    found, expected = to_tree(fold), to_tree(grown(rest, rules))
+    params = params._replace(criterion=0) if criterion == "gain_ratio" else params
+    fold = TreeLearner(data, params, ALONE)._grow_without(np.flatnonzero(is_held), ALONE)
+    found, expected = to_tree(fold), to_tree(grown(rest, params))
     for name in ("feature", "threshold", "null_child", "category_code", "category_child"):
         np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
     np.testing.assert_allclose(found.class_weights, expected.class_weights)
@@ -104,28 +107,24 @@ def test_held_out_figures_are_those_of_the_pruned_and_shrunk_tree(n_classes, cos
     y = ((x + random.random(1500) / 3 + codes % 3 / 9) * n_classes).astype(int) % n_classes
     data = training_set({"x": x, "c": codes.astype(str)}, y, random.uniform(1, 3, 1500))
     train, held = data.take(np.arange(1000)), data.take(np.arange(1000, 1500))
-    rules, truth, weights = (
-        exact_tree(categorical_splits="grouped")._settings().rules,
+    params, truth, weights = (
+        exact_tree(categorical_splits="grouped")._settings().params,
         held.labels.codes,
         held.labels.weights,
     )
     tuner = Tuner.of(
         train.labels.class_weights, 1.0, cost_records(costs, data.labels.classes), True
     )
-    draft, router, matrix = grown(train, rules), RowRouter(held), cost_matrix(costs, n_classes)
-    ends = router.route(to_tree(draft)).nodes
-    _, found = tuner.score(draft, held_out.HeldRows(ends, truth, weights, weights**2))
-    last_alpha, _ = tuner.sweep(draft)
+    growing, router, matrix = grown(train, params), RowRouter(held), cost_matrix(costs, n_classes)
+    ends = router.route(to_tree(growing)).nodes
+    _, found = tuner.score(growing, held_out.HeldRows(ends, truth, weights, weights**2))
+    last_alpha, _ = tuner.sweep(growing)
     for alpha in [0, 6, 12, 20, len(tuner.alphas) - 1]:
-        pruned = dataclasses.replace(draft, nodes=draft.nodes.copy())
+        pruned = dataclasses.replace(growing, nodes=growing.nodes.copy())
         pruning.make_leaves(pruned, last_alpha < alpha)
         for trial in (0, 3, 7):
-            tree = dataclasses.replace(
-                to_tree(compact(pruned)),
-                shrinkage=tuner.trials.shrinkages[trial],
-                smoothing=tuner.trials.smoothings[trial],
-                costs=tuner.trials.costs,
-            )
+            tree = dataclasses.replace(to_tree(compact(pruned)), costs=tuner.trials.costs)
+            tree = with_probabilities(tree, *(grid[trial] for grid in tuner.trials[:2]))
             nodes, figures = router.route(tree).nodes, found.figures[:, trial, alpha]
             np.testing.assert_allclose(tree.probabilities.sum(axis=1), 1)
             bits, leaf_bits = (

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -10,7 +11,8 @@ import warnings
 import click
 
 import entropyjit as ej
-from entropyjit.cli import columns, trees, views
+from entropyjit.cli import classify, discretize, show
+from entropyjit.cli.compile import compile_kernels
 from entropyjit.cli.terminal import announce_compiling, say
 from entropyjit.errors import InputError
 
@@ -19,12 +21,13 @@ _OBJECTS_PER_COLLECTION = 200_000
 
 @click.group(
     commands=[
-        trees.train,
-        trees.predict,
-        trees.evaluate,
-        views.show,
-        columns.discretize,
-        columns.rank,
+        classify.train,
+        classify.predict,
+        classify.evaluate,
+        show.show,
+        discretize.discretize,
+        discretize.rank,
+        compile_kernels,
     ],
     invoke_without_command=True,
     context_settings={"max_content_width": 100},
@@ -45,21 +48,14 @@ def _explain(error: Exception) -> str:
     return error.format_message() if hasattr(error, "format_message") else str(error)
 
 
-class _WithoutPandas:
-    """pyarrow imports pandas where it can, for a tenth of a second, though no command uses it."""
-
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name=name)
-
-
 def main() -> None:
     # Imports make many objects and no garbage, and a collector that keeps walking them, to the very
     # end of the process, takes a third of a short command's time.
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        sys.meta_path.insert(0, _WithoutPandas())
+    # Pages, queries and tables are UTF-8 wherever they are sent.
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     announce_compiling()
     try:

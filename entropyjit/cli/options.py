@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from entropyjit.files import refuse_overwriting
+from entropyjit.io.atomic import refuse_overwriting
 
 DATA_HELP = "DATA is a Parquet or CSV file, a folder, or a quoted glob; or its URL."
 
@@ -67,8 +67,8 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(data: str, **options: Any) -> None:
-        from entropyjit.data.listing import list_files
-        from entropyjit.data.sources import source
+        from entropyjit.io.listing import list_files
+        from entropyjit.io.sources import source
 
         reading = given({name: options.pop(name, None) for name in _OF_SOURCE})
         table = source(data, **reading)

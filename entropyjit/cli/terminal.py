@@ -9,7 +9,7 @@ from entropyjit.errors import printable
 
 Report = Callable[[int, int | None], None]
 
-_KERNEL_LOG = logging.getLogger("entropyjit.kernels.cache")
+_KERNEL_LOG = logging.getLogger("entropyjit.kernels.runtime.cache")
 
 
 def say(message: str) -> None:

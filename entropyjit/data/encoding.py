@@ -7,16 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from entropyjit.data.cells import typed_like
-from entropyjit.data.feature import (
-    Feature,
-    Kind,
-    count_type,
-    is_binary,
-    is_number,
-    is_text,
-    time_scale,
-)
+from entropyjit.data.csv_typing import typed_like
+from entropyjit.data.feature import Feature, Kind
 from entropyjit.data.labels import label_column
 from entropyjit.data.table import Table
 from entropyjit.data.values import (
@@ -29,6 +21,7 @@ from entropyjit.data.values import (
     value_type,
 )
 from entropyjit.errors import InputError, listed
+from entropyjit.io.arrow_types import count_type, is_binary, is_number, is_text, time_scale
 from entropyjit.kernels.arrays import Floats, Ints
 
 

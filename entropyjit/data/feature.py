@@ -2,8 +2,7 @@
 
 import enum
 import math
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +10,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from entropyjit.io.arrow_types import count_type, time_scale
+
 # Up to here, integers and the midpoints between them are all exact in float64.
 LARGEST_EXACT_INTEGER = 2**52
-
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
-_DAY = 86_400 * 10**9
-_KINDS = pa.types.TypesEnum
-_TEXT = {_KINDS.STRING, _KINDS.LARGE_STRING, _KINDS.STRING_VIEW}
-_BINARY = {_KINDS.BINARY, _KINDS.LARGE_BINARY, _KINDS.BINARY_VIEW, _KINDS.FIXED_SIZE_BINARY}
-_NUMBERS = {
-    kind for kind in _KINDS if re.fullmatch(r"NA|U?INT\d+|DECIMAL\d+|.*FLOAT|DOUBLE", kind.name)
-}
 
 
 class Kind(enum.StrEnum):
@@ -65,6 +57,12 @@ class Feature:
             return pa.float64()
         return pa.uint64() if self.type == pa.uint64() else pa.int64()
 
+    def exact_cut(self, threshold: float, exact_threshold: int) -> int | float:
+        """Choose whichever of a node's two thresholds is exact for this column."""
+        if not self.wide or threshold == math.inf:
+            return float(threshold)
+        return int(exact_threshold) % 2**64 if self.type == pa.uint64() else int(exact_threshold)
+
     def as_times(self, counts: Sequence[int | float]) -> pa.Array:
         """Counts of a temporal column's unit, rounded down."""
         return pa.array([math.floor(count) for count in counts], count_type(self.type)).view(
@@ -78,44 +76,3 @@ class Feature:
             else pa.array(self.cuts, self.cut_type)
         )
         return np.array(cuts)
-
-
-def is_text(arrow_type: pa.DataType) -> bool:
-    return arrow_type.id in _TEXT
-
-
-def is_binary(arrow_type: pa.DataType) -> bool:
-    return arrow_type.id in _BINARY
-
-
-def is_number(arrow_type: pa.DataType) -> bool:
-    return arrow_type.id in _NUMBERS
-
-
-def is_quantity(arrow_type: pa.DataType) -> bool:
-    return is_number(arrow_type) or time_scale(arrow_type) is not None
-
-
-def promoted_type(name: str, types: Iterable[pa.DataType]) -> pa.DataType:
-    """One that holds them all. If there is none, Arrow's error names the column."""
-    schemas = [pa.schema([(name, kind)]) for kind in dict.fromkeys(types)]
-    return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-
-
-def count_type(temporal_type: pa.DataType) -> pa.DataType:
-    return pa.int32() if temporal_type.bit_width == 32 else pa.int64()
-
-
-def time_scale(arrow_type: pa.DataType) -> tuple[str, int] | None:
-    """What a temporal type measures, and its unit in nanoseconds."""
-    if not pa.types.is_temporal(arrow_type):
-        return None
-    if pa.types.is_date(arrow_type):
-        return "dates", _DAY if arrow_type == pa.date32() else _NANOSECONDS["ms"]
-    if pa.types.is_timestamp(arrow_type):
-        return "dates with a time zone" if arrow_type.tz else "dates", _NANOSECONDS[arrow_type.unit]
-    if pa.types.is_time(arrow_type):
-        return "times of day", _NANOSECONDS[arrow_type.unit]
-    if pa.types.is_duration(arrow_type):
-        return "durations", _NANOSECONDS[arrow_type.unit]
-    return None

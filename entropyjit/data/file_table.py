@@ -10,10 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from entropyjit.data.limits import check_size
-from entropyjit.data.reading import Batch, OpenFile, open_files, total_rows
-from entropyjit.data.sources import Source, as_source
-from entropyjit.data.table import Table, Wanted, as_table
+from entropyjit.data.open_files import Batch, OpenFile, open_files, total_rows
+from entropyjit.data.table import Table, as_table
 from entropyjit.errors import InputError
+from entropyjit.io.column_names import Wanted
+from entropyjit.io.sources import Source, as_source
 
 
 def is_path(data: Any) -> bool:
@@ -77,19 +78,16 @@ class FileTable:
             self.header.index(name, f"it is in {other!r} but not in {first!r}")
         return own
 
-    def whole(self, to_fit: bool) -> Table:
-        """Only a fit is free to take any column for numbers; a model may know it as text."""
+    def whole(self) -> Table:
+        """Read all the files into one table."""
         files, names = self._files, self._names
         n_bytes = sum(file.least_bytes(names) for file in files)
         check_size(self.n_rows or 0, len(names) - 1, n_bytes, name=repr(str(self.source)))
 
-        def read(numbers: bool) -> list[pa.Table]:
-            wanted = (Wanted(own, numbers=own if numbers else ()) for own in self._own_names)
-            return [f.read(own).rename_columns(names) for f, own in zip(files, wanted, strict=True)]
-
-        parts = read(to_fit)
-        if self.header.from_csv and any(part.schema != parts[0].schema for part in parts):
-            parts = read(False)
+        parts = [
+            file.read(Wanted(own)).rename_columns(names)
+            for file, own in zip(files, self._own_names, strict=True)
+        ]
         starts = [0, *itertools.accumulate(map(len, parts))]
 
         def locate(row: int) -> str:
@@ -126,6 +124,6 @@ class FileTable:
         ]
 
 
-def load_table(data: Any, y: Any, n_jobs: int | None, to_fit: bool = False) -> Table:
+def load_table(data: Any, y: Any, n_jobs: int | None) -> Table:
     """Any input as a table in memory."""
-    return FileTable(as_source(data), y, n_jobs).whole(to_fit) if is_path(data) else as_table(data)
+    return FileTable(as_source(data), y, n_jobs).whole() if is_path(data) else as_table(data)

@@ -2,22 +2,21 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from entropyjit.data.cells import inferred
-from entropyjit.data.feature import is_binary, is_number, is_text
+from entropyjit.data.csv_typing import inferred
 from entropyjit.data.letter_case import case_twins
 from entropyjit.data.limits import MOST_CLASSES
 from entropyjit.data.table import Table
 from entropyjit.data.values import MISSING_CODE, Column, to_codes, to_column, to_floats, value_type
 from entropyjit.errors import InputError, TooLargeError, listed
+from entropyjit.io.arrow_types import is_binary, is_number, is_text
 from entropyjit.kernels.arrays import Floats, Ints
 
 _FEW_CLASSES = 20
@@ -28,11 +27,9 @@ _HEAVIEST_TABLE = 1e15
 class Labels:
     """Of the rows that have a class and some weight. A class may have no such row."""
 
-    target: str | None
     classes: pa.Array
     codes: Ints
     weights: Floats | None  # None where all are 1
-    kept: NDArray[np.bool_] | None  # among the table's rows; None for all
 
     @cached_property
     def class_weights(self) -> Floats:
@@ -44,13 +41,7 @@ class Labels:
 
     def take(self, rows: Ints) -> "Labels":
         weights = None if self.weights is None else self.weights[rows]
-        return Labels(self.target, self.classes, self.codes[rows], weights, None)
-
-    def without_empty_classes(self) -> "Labels":
-        if (is_held := self.class_weights > 0).all():
-            return self
-        codes = (is_held.cumsum(dtype=np.int32) - 1)[self.codes]
-        return replace(self, classes=self.classes.filter(is_held), codes=codes)
+        return Labels(self.classes, self.codes[rows], weights)
 
 
 @dataclass(frozen=True)
@@ -224,20 +215,3 @@ def check_labels(
         raise InputError(f"{name} is null or NaN in every row. Fit on rows that have a class.")
     if n_unlabelled:
         warnings.warn(f"Left out {n_unlabelled:,} row(s) whose label is missing.", stacklevel=2)
-
-
-def read_labels(table: Table, y: Any, sample_weight: Any, class_weight: Any) -> Labels:
-    target, (classes, codes) = target_name(table, y), classes_and_codes(table, y)
-    n_unlabelled = int(np.count_nonzero(codes == MISSING_CODE))
-    check_labels(classes, target, table.from_csv, n_unlabelled, len(codes))
-    if sample_weight is None and class_weight is None and not n_unlabelled:
-        return Labels(target, classes, codes, None, None)
-
-    weights = row_weights(codes, sample_weight)
-    totals = np.bincount(codes + 1, weights, len(classes) + 1)[1:].astype(np.float64)
-    scaling = weight_scaling(classes, totals, int(np.count_nonzero(weights)), class_weight)
-    weights = scaling.apply(weights, codes)
-    kept = None if weights.all() else weights > 0
-    if kept is not None:
-        codes, weights = codes[kept], weights[kept]
-    return Labels(target, classes, codes, None if np.all(weights == 1) else weights, kept)

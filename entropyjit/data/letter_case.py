@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from entropyjit.data.feature import is_text
+from entropyjit.io.arrow_types import is_text
 
 
 def _folded(text: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

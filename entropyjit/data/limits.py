@@ -8,7 +8,7 @@ MOST_COLUMNS = 100_000
 MOST_CLASSES = 10_000
 
 # The least that growing a tree takes beside the table.
-_BYTES_PER_CELL = 4
+_BYTES_PER_ELEMENT = 4
 _BYTES_PER_ROW = 40
 _REMEDY = "Set memory_limit (--memory-limit), such as '1GB', to work through it in parts."
 
@@ -25,5 +25,5 @@ def check_size(
         raise TooLargeError(f"A fit takes at most {MOST_ROWS:,} rows in memory. {_REMEDY}")
     if n_columns > MOST_COLUMNS:
         raise TooLargeError(f"A fit takes at most {MOST_COLUMNS:,} columns. Leave some out.")
-    working = n_rows * (_BYTES_PER_ROW + _BYTES_PER_CELL * n_columns * grows_tree)
+    working = n_rows * (_BYTES_PER_ROW + _BYTES_PER_ELEMENT * n_columns * grows_tree)
     require_memory(unread_bytes + working, f"Fitting {name}", _REMEDY)

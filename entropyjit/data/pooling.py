@@ -11,29 +11,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.data.feature import Feature, Kind
-from entropyjit.data.training import TrainingColumn, TrainingSet
+from entropyjit.data.training_set import TrainingSet
+from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.data.values import MISSING_CODE
 from entropyjit.kernels.arrays import Floats, Ints
 
-# A column is pooled if most of its values have fewer rows than this. Where most values recur, the
-# rare ones are as telling as the others, and stay apart.
-LEAST_RECURRING_ROWS = 3
-_FEW_VALUES, _LEAST_RARE_SHARE = 10, 2 / 3
-# In such a column, a value needs this many rows to stay apart, or in a small table this share.
-_ENOUGH_ROWS, _ENOUGH_SHARE = 10, 0.01
+# A column is pooled if most of its values occur once. Otherwise its rare values are as telling as
+# the others, and stay apart.
+_FEW_VALUES = 10
+# In what is mostly an identifier, a value needs this share of the rows to stay apart, within bounds.
+_ENOUGH_SHARE, _ENOUGH_ROWS = 0.01, (3, 10)
 
 
 def least_frequent_rows(n_rows: float) -> int:
-    """The rows that keep a value out of the pool, in a table of so many."""
-    return int(np.clip(math.ceil(_ENOUGH_SHARE * n_rows), LEAST_RECURRING_ROWS, _ENOUGH_ROWS))
+    """Return the rows that keep a value of an identifier out of the pool, in a table of so many."""
+    return int(np.clip(math.ceil(_ENOUGH_SHARE * n_rows), *_ENOUGH_ROWS))
 
 
 def rare_values(value_rows: Ints | Floats, n_rows: float) -> NDArray[np.bool_] | None:
     """Mark the values to pool, from the rows of each. None if the column needs no pooling."""
-    n_rare = np.count_nonzero(value_rows < LEAST_RECURRING_ROWS)
-    if n_rare <= _FEW_VALUES or n_rare < _LEAST_RARE_SHARE * np.count_nonzero(value_rows):
+    n_single, n_values = np.count_nonzero(value_rows < 2), np.count_nonzero(value_rows)
+    if n_single <= _FEW_VALUES or 2 * n_single < n_values:
         return None
-    return value_rows < least_frequent_rows(n_rows)
+    is_identifier = value_rows.sum() < 2 * n_values
+    return value_rows < (least_frequent_rows(n_rows) if is_identifier else 2)
 
 
 def pooled_feature(feature: Feature, is_rare: NDArray[np.bool_]) -> Feature:

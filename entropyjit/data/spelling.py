@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.feature import Feature, time_scale
+from entropyjit.data.feature import Feature
 from entropyjit.errors import printable
+from entropyjit.io.arrow_types import time_scale
 
 _NARROW_FLOATS: dict[pa.DataType, Any] = {pa.float32(): np.float32, pa.float16(): np.float16}
 

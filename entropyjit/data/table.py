@@ -1,27 +1,25 @@
 """One face for every kind of table that is held in memory."""
 
-import collections
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from entropyjit.cluster import is_dask
-from entropyjit.data.cells import TextColumn
-from entropyjit.data.small import is_small, polars_matrix
+from entropyjit.data.csv_typing import TextColumn
 from entropyjit.data.values import Column, to_column
 from entropyjit.errors import InputError, listed, no_such_column
-
-LAYOUT_REMEDY = (
-    "Set skip_rows (--skip-rows) if there are lines above the header, "
-    "or separator (--separator) if the columns were not told apart."
+from entropyjit.io.column_names import (
+    INDEX_NAME,
+    LAYOUT_REMEDY,
+    UNNAMED_INDEX,
+    pandas_index,
+    refuse_repeats,
 )
-# pandas and R write their row index as a first column with no name, which pandas reads as this.
-UNNAMED_INDEX, INDEX_NAME = ("", "Unnamed: 0"), "__index_level_0__"
 
 
 @dataclass(frozen=True)
@@ -62,27 +60,6 @@ class Table:
         return [i for i, name in enumerate(self.names) if name not in self.hidden]
 
 
-class Wanted(NamedTuple):
-    """The columns to read from a file."""
-
-    names: Sequence[str]
-    verbatim: Sequence[str] = ()  # keep the type that they were written with
-    numbers: Sequence[str] = ()  # need not stay text if their cells are plain decimal numbers
-
-
-def refuse_repeats(names: Sequence[str]) -> None:
-    repeated = [name for name, count in collections.Counter(names).items() if count > 1]
-    if repeated:
-        raise InputError(f"More than one column is named {listed(repeated)}. Rename or drop them.")
-
-
-def pandas_index(schema: pa.Schema) -> frozenset[str]:
-    """The columns in which pandas stored its index. On sorted data they would leak the label."""
-    described = (schema.pandas_metadata or {}).get("index_columns", [])
-    unnamed = [name for name in schema.names if name.startswith("__index_level_")]
-    return frozenset(name for name in [*described, *unnamed] if isinstance(name, str))
-
-
 def _positional(count: int) -> list[str]:
     return [f"x{i}" for i in range(count)]
 
@@ -114,20 +91,8 @@ def _pandas_names(frame: Any) -> tuple[list[str], bool]:
 
 def _from_pandas(frame: Any) -> Table:
     names, named = _pandas_names(frame)
-    if is_small(frame) and set(frame.dtypes.to_numpy()) == {np.dtype(np.float64)}:
-        return _from_doubles(names, frame.to_numpy(), named)
     series = [column for _, column in frame.items()]  # pandas is not safe on other threads
     return replace(_from_columns(names, series, named), n_rows=len(frame))
-
-
-def _from_polars(frame: Any) -> Table:
-    if is_small(frame) and set(map(str, set(frame.dtypes))) == {"Float64"}:
-        return _from_doubles(frame.columns, polars_matrix(frame), True)
-    return _from_columns(frame.columns, frame.get_columns())
-
-
-def _from_doubles(names: list[str], matrix: NDArray[Any], named: bool) -> Table:
-    return Table(names, len(matrix), matrix.T.__getitem__, named, matrix=matrix)
 
 
 def _from_array(data: Any) -> Table:
@@ -147,9 +112,7 @@ def _from_array(data: Any) -> Table:
             "Reshape your data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
         )
     names = _positional(array.shape[1])
-    if array.dtype == np.float64 and type(array) is np.ndarray:
-        return _from_doubles(names, array, False)
-    in_place = array.dtype == np.float32 and not np.ma.isMaskedArray(array)
+    in_place = array.dtype in (np.float32, np.float64) and not np.ma.isMaskedArray(array)
     return Table(
         names,
         len(array),
@@ -171,7 +134,7 @@ def as_table(data: Any) -> Table:
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return _from_pandas(data)
     if hasattr(type(data), "get_columns"):
-        return _from_polars(data)
+        return _from_columns(data.columns, data.get_columns())
     if hasattr(type(data), "collect"):
         raise InputError(f"A {type(data).__name__} holds no rows yet. Call collect() on it first.")
     if isinstance(data, list) and data and isinstance(data[0], Mapping):

@@ -8,8 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from entropyjit.data.feature import LARGEST_EXACT_INTEGER, count_type, is_binary, is_text
+from entropyjit.data.feature import LARGEST_EXACT_INTEGER
 from entropyjit.errors import InputError
+from entropyjit.io.arrow_types import count_type, decoded, is_binary, is_text
 from entropyjit.kernels.arrays import Floats, Ints
 
 # A NumPy column always holds plain numbers, with NaN for missing.
@@ -87,16 +88,6 @@ def value_type(column: Column) -> pa.DataType:
         return pa.from_numpy_dtype(column.dtype)
     kind = column.type
     return kind.value_type if isinstance(kind, pa.DictionaryType) else kind
-
-
-def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_dictionary(column.type):
-        return column
-    if is_text(column.type.value_type):  # Arrow cannot take from string views.
-        return pa.chunked_array(
-            (comparable(c.dictionary).take(c.indices) for c in column.chunks), pa.large_string()
-        )
-    return column.cast(column.type.value_type)
 
 
 def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -10,30 +10,37 @@ from entropyjit.cluster import is_dask
 from entropyjit.data.file_table import load_table
 from entropyjit.errors import InputError
 from entropyjit.estimators.base import Estimator, flattened
-from entropyjit.fitters.trees import C45Fitter, EntropyTreeFitter, ID3Fitter, TreeFitter
+from entropyjit.estimators.fitting import in_parts
+from entropyjit.estimators.parameters import C45Parameters, EntropyTreeParameters, ID3Parameters
+from entropyjit.inference.batches import OUTPUTS, score_input
+from entropyjit.inference.dask_frames import lazy_scores
+from entropyjit.inference.decision_path import decision_path
+from entropyjit.inference.evaluation import weigh_hits
+from entropyjit.inference.predictor import predictor_of
 from entropyjit.kernels.arrays import Floats
 from entropyjit.model.tree import Tree, TreeModel
-from entropyjit.scaling.inputs import Portion
-from entropyjit.scoring.decision_path import decision_path
-from entropyjit.scoring.evaluation import weigh_hits
-from entropyjit.scoring.frames import lazy_scores
-from entropyjit.scoring.predictor import predictor_of
-from entropyjit.scoring.tables import OUTPUTS, score_input
+from entropyjit.out_of_core.inputs import LabelledPart
 
 
-class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
+class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
+    """What the classifiers share once they are fitted."""
+
     @property
     def tree_(self) -> Tree:
+        """The fitted tree, as read-only arrays with an item per node."""
         return self._fitted().tree
 
     @property
     def feature_importances_(self) -> Floats:
+        """Each feature's share of the information that the tests gain."""
         return self.tree_.importances(self.n_features_in_)
 
     def get_depth(self) -> int:
+        """Return the most tests on any path from the root to a leaf."""
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
         return self.tree_.n_leaves
 
     def _scored(self, X: Any, output: str) -> Any:
@@ -43,22 +50,33 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
         return score_input(predictor, X, OUTPUTS[output], self.n_jobs)
 
     def predict(self, X: Any) -> Any:
-        """Each row's class, as an array, or for a Dask frame a lazy series.
+        """Predict each row's most probable class, or with `costs` its cheapest.
 
-        That is the most probable class, or with `costs` the one of least expected cost.
+        Args:
+            X: Any table that `fit` takes. Only the columns that the tree tests are needed.
+
+        Returns:
+            An array of labels in their own type, or for a Dask frame a lazy series.
         """
         return self._scored(X, "prediction")
 
     def predict_proba(self, X: Any) -> Any:
-        """Each row's probabilities, in the order of `classes_`: an array, or a lazy Dask frame."""
+        """Predict each row's probability of each class.
+
+        Args:
+            X: Any table that `fit` takes. Only the columns that the tree tests are needed.
+
+        Returns:
+            An array of rows by `classes_`, or for a Dask frame a lazy frame.
+        """
         return self._scored(X, "probabilities")
 
     def predict_log_proba(self, X: Any) -> Any:
-        """The natural logarithm of `predict_proba`, which is -inf for a probability of 0."""
+        """Return the natural logarithm of `predict_proba`, which is -inf for a probability of 0."""
         return self._scored(X, "log_probabilities")
 
     def decision_path(self, X: Any) -> Any:
-        """A SciPy CSR matrix of rows by nodes, with a 1 for each node that a row passes through.
+        """Return a SciPy CSR matrix of rows by nodes, with a 1 where a row passes through a node.
 
         A row that nulls divide passes through the nodes of all its parts.
         """
@@ -67,19 +85,19 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
         return decision_path(self._fitted(), X, self.n_jobs)
 
     def apply(self, X: Any) -> Any:
-        """The node at which each row ends; where nulls divide it, that of its heaviest part."""
+        """Return the node at which each row ends, or where nulls divide it, its heaviest part."""
         return self._scored(X, "leaf")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label. `y` and `sample_weight` are as in `fit`."""
+        """Return the accuracy on the rows that have a label. The arguments are those of `fit`."""
         model, y = self._fitted(), flattened(y, warn=False)
-        if self._works_in_parts(X):
+        if opening := in_parts(self, X, y, sample_weight):
 
-            def weigh(portion: Portion) -> tuple[float, float]:
-                return weigh_hits(model, portion.table, portion.y, portion.weights, 1)
+            def weigh(part: LabelledPart) -> tuple[float, float]:
+                return weigh_hits(model, part.table, part.y, part.weights, 1)
 
-            with self._in_parts(X, y, sample_weight) as source:
-                right, total = np.sum([(0, 0), *source.portions.results(weigh)], axis=0)
+            with opening as source:
+                right, total = np.sum([(0, 0), *source.parts.results(weigh)], axis=0)
         else:
             right, total = weigh_hits(
                 model, load_table(X, y, self.n_jobs), y, sample_weight, self.n_jobs
@@ -91,16 +109,81 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel], TreeFitter):
         return float(right / total)
 
 
-class C45Classifier(TreeClassifier, C45Fitter):
-    __doc__ = C45Fitter.__doc__
+class C45Classifier(C45Parameters, TreeClassifier):
+    """C4.5 Release 8, with the same trees as Weka's J48.
+
+    Args:
+        confidence: The level of the pessimistic error estimate. Lower values prune more.
+        min_samples_leaf: The least weight that two branches of a test must each have.
+        prune: Whether to prune. Subtrees that lower no training errors are removed in any case.
+        subtree_raising: Whether pruning may put a node's largest branch in its place.
+        max_depth: The most tests on a path, or None for no limit.
+        class_weight: A factor for each class's rows, or "balanced".
+        costs: The cost of each (true class, predicted class), such as `{("bad", "good"): 5}`.
+            Other errors cost 1. `predict` then gives the class of least expected cost.
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is refused.
+
+    Example:
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> model.predict({"humidity": [60, 95]}).tolist()
+        ['yes', 'no']
+    """
 
 
-class ID3Classifier(TreeClassifier, ID3Fitter):
-    __doc__ = ID3Fitter.__doc__
+class ID3Classifier(ID3Parameters, TreeClassifier):
+    """Quinlan's ID3: a branch per value of the column with the highest gain, and no pruning.
+
+    Numeric columns of more than ten values are first cut by MDLP. Null is one more value.
+
+    Args:
+        max_depth: The most tests on a path, or None for no limit.
+        class_weight: A factor for each class's rows, or "balanced".
+        costs: The cost of each (true class, predicted class), such as `{("bad", "good"): 5}`.
+            Other errors cost 1. `predict` then gives the class of least expected cost.
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is refused.
+
+    Example:
+        >>> ej.ID3Classifier().fit(table, "play").get_depth()
+        1
+    """
 
 
-class EntropyTreeClassifier(TreeClassifier, EntropyTreeFitter):
-    __doc__ = EntropyTreeFitter.__doc__
+class EntropyTreeClassifier(EntropyTreeParameters, TreeClassifier):
+    """The general entropy tree. Its defaults tune themselves on held-out rows.
+
+    Args:
+        criterion: "gain" is plain information gain. "gain_ratio" is C4.5's selection, which lowers
+            a cut's gain by the bits that it takes to name the cut. "damped_ratio" divides that
+            lowered gain by the split information to the power of 3/4.
+        categorical_splits: "grouped" makes two branches, each for a group of values. "multiway"
+            makes a branch per value; values too rare for a leaf of their own share one.
+        missing: "branch" sends nulls where they gain most, and can test "is null". "fractional"
+            sends them down every branch in proportion, as C4.5 does.
+        pruning: "auto" keeps the tests that make held-out probabilities or decisions better, and
+            learns how far to shrink each node towards its ancestors. "accuracy" gives the smallest
+            tree whose decisions are about as good as any. "pessimistic" is C4.5's estimate. None
+            keeps the whole tree.
+        min_samples_leaf: The least weight of a leaf.
+        max_leaf_nodes: Prunes to the tree of at most this size with the least training loss.
+        random_state: Seeds the folds of `pruning="auto"` and `"accuracy"`.
+        max_depth: The most tests on a path, or None for no limit.
+        class_weight: A factor for each class's rows, or "balanced".
+        costs: The cost of each (true class, predicted class), such as `{("bad", "good"): 5}`.
+            Other errors cost 1. `predict` then gives the class of least expected cost.
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+        memory_limit: Such as "1GB". A table that needs more is worked through in parts, and the
+            tests above the nodes that fit are chosen on samples.
+
+    Example:
+        >>> model = ej.EntropyTreeClassifier().fit(table, "play")
+        >>> model.predict_proba({"humidity": [60]}).round(2).tolist()
+        [[0.02, 0.98]]
+    """
 
     @property
     def pruning_curve_(self) -> pa.Table | None:

@@ -11,7 +11,8 @@ Ints: TypeAlias = NDArray[Any]
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 
-_FEW_KEYS = 1000
+# A kernel that may run out of room keeps two records: what it uses, and what it needs next.
+USED, NEEDED = 0, 1
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -36,7 +37,7 @@ def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
 
 def groups_of(keys: Ints) -> dict[int, Ints]:
     """The positions of each key."""
-    is_small = len(keys) > _FEW_KEYS and abs(keys).max() < 1 << 15  # NumPy then sorts by radix.
+    is_small = abs(keys).max(initial=0) < 1 << 15  # NumPy then sorts by radix.
     order = (keys.astype(np.int16) if is_small else keys).argsort(kind="stable")
     ordered = keys[order]
     edges = [0, *((ordered[1:] != ordered[:-1]).nonzero()[0] + 1).tolist(), len(keys)]

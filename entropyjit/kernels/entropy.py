@@ -3,8 +3,8 @@
 import math
 
 from entropyjit.kernels.arrays import Floats
-from entropyjit.kernels.intrinsics import bits_of, float_of, multiply_add
-from entropyjit.kernels.jit import inline, kernel
+from entropyjit.kernels.runtime.intrinsics import bits_of, float_of, multiply_add
+from entropyjit.kernels.runtime.jit import inline, kernel
 
 WEIGHT_TOLERANCE = 1e-6
 GAIN_TOLERANCE = 1e-10

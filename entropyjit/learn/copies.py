@@ -3,6 +3,8 @@
 A copy is no new evidence: held out, it would reward a tree for learning its original by heart. So
 copies are merged into one row with all their weight. Rows that are equal by chance, as in a table
 of a few coarse columns, are independent, and stay apart.
+
+The opposite case is a table of counts, where one row stands for many independent ones.
 """
 
 from dataclasses import replace
@@ -12,20 +14,26 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from entropyjit.data.feature import Kind
-from entropyjit.data.training import TrainingColumn, TrainingSet
-from entropyjit.kernels.arrays import Floats, Ints, read_only
-from entropyjit.kernels.ordering import mix_into_hashes
+from entropyjit.data.training_set import TrainingSet
+from entropyjit.data.typed_columns import TrainingColumn
+from entropyjit.kernels.arrays import Floats, Ints, groups_of, read_only
+from entropyjit.kernels.split.sorting import mix_into_hashes
 
 # Most tables show after this many columns that their rows differ, and then no more are read.
 _FIRST_COLUMNS = 2
 # Rows that have an equal can mislead the folds once they are this share of the table or a class.
 _LEAST_TABLE_SHARE, _LEAST_CLASS_SHARE = 0.12, 0.5
 # A row is a copy if independent columns would give it fewer equals than this.
-_MOST_EQUALS_BY_CHANCE = 0.25
+_MOST_EQUALS_BY_CHANCE = 0.5
 # Copies share their class. If more of the suspects disagree, dependent columns made them equal.
 _MOST_MIXED_SHARE = 0.15
-# If the usual row recurs this often, new rows will be among the same ones.
-_MOST_USUAL_COPIES = 25
+# If few different rows each recur this often, new rows will be among the same ones.
+_MANY_REPEATS, _FEW_GROUPS = 25, 200
+# A code with up to this many attributes, such as an article and its price, recurs naturally.
+_MOST_ATTRIBUTES = 2
+# So many counts do not share a factor by chance.
+_LEAST_COUNTS = 30
+_MOST_EXPANDED_ROWS = 2_000_000
 
 
 def _numbered(keys: NDArray[np.generic]) -> tuple[Ints, Ints]:
@@ -45,69 +53,141 @@ def add_to_hashes(columns: list[TrainingColumn], hashes: Ints) -> None:
             mix_into_hashes(read_only(np.append(half, np.nan)[column.values]), hashes)
 
 
-def _row_hashes(data: TrainingSet) -> Ints | None:
-    """Hash each row's features. None if hardly any row repeats, or all repeat very often."""
-    hashes, class_rows = np.zeros(len(data.labels.codes), np.int64), np.bincount(data.labels.codes)
-    fewest = class_rows[class_rows > 0].min()
-    least_repeats = min(_LEAST_TABLE_SHARE * len(hashes), _LEAST_CLASS_SHARE * fewest) / 2
-    for columns in (data.columns[:_FIRST_COLUMNS], data.columns[_FIRST_COLUMNS:]):
-        add_to_hashes(columns, hashes)
-        ordered = np.sort(hashes)
-        is_repeat = ordered[1:] == ordered[:-1]
-        if np.count_nonzero(is_repeat) < least_repeats:
+class _EqualRows:
+    """Groups the rows that have equal features, and splits each group into a subgroup per class."""
+
+    def __init__(self, data: TrainingSet, hashes: Ints) -> None:
+        self.data, self.codes = data, data.labels.codes
+        self.groups, self.firsts = _numbered(hashes)
+        n_classes = len(data.labels.classes)
+        self.subgroups, subgroup_firsts = _numbered(self.groups * np.int64(n_classes) + self.codes)
+        self.subgroup_sizes, self.subgroup_classes = (
+            np.bincount(self.subgroups),
+            self.codes[subgroup_firsts],
+        )
+        self.subgroup_groups = self.groups[subgroup_firsts]
+        self.sizes = np.bincount(self.subgroup_groups, self.subgroup_sizes)
+        self.is_mixed = np.bincount(self.subgroup_groups) > 1
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> "_EqualRows | None":
+        """Return None if hardly any row has an equal."""
+        hashes, class_rows = (
+            np.zeros(len(data.labels.codes), np.int64),
+            np.bincount(data.labels.codes),
+        )
+        fewest = class_rows[class_rows > 0].min()
+        least_repeats = min(_LEAST_TABLE_SHARE * len(hashes), _LEAST_CLASS_SHARE * fewest) / 2
+        for columns in (data.columns[:_FIRST_COLUMNS], data.columns[_FIRST_COLUMNS:]):
+            add_to_hashes(columns, hashes)
+            ordered = np.sort(hashes)
+            if np.count_nonzero(ordered[1:] == ordered[:-1]) < least_repeats:
+                return None
+        return cls(data, hashes)
+
+    def common_factors(self) -> Ints:
+        """Find for each class a number of times that all its rows were repeated, or 1."""
+        factors = np.ones(len(self.data.labels.classes), np.int64)
+        for label, subgroups in groups_of(self.subgroup_classes).items():
+            if len(subgroups) >= _LEAST_COUNTS:
+                factors[label] = np.gcd.reduce(self.subgroup_sizes[subgroups])
+        return factors
+
+    def _are_common(self) -> bool:
+        repeated = self.subgroup_sizes * (self.sizes[self.subgroup_groups] > 1)
+        repeats, rows = (
+            np.bincount(self.subgroup_classes, own) for own in (repeated, self.subgroup_sizes)
+        )
+        is_common = repeats.sum() > _LEAST_TABLE_SHARE * rows.sum()
+        return bool(is_common or (repeats > _LEAST_CLASS_SHARE * rows).any())
+
+    def _recur_by_nature(self) -> bool:
+        n_groups, features = len(self.sizes), self.data.features
+        if n_groups < _FEW_GROUPS and np.median(self.sizes) >= _MANY_REPEATS:
+            return True
+        is_code = any(f.kind is Kind.CATEGORY and f.n_categories == n_groups for f in features)
+        return is_code and len(features) <= 1 + _MOST_ATTRIBUTES and bool(np.ptp(self.sizes))
+
+    def _equals_by_chance(self) -> Floats:
+        """Estimate how many of the different rows would equal each, if columns were independent."""
+        equals = np.full(len(self.sizes), float(len(self.sizes)))
+        for column in self.data.columns:
+            values = column.take(self.firsts).floats()
+            numbers, _ = _numbered(values)
+            # A measurement with a fraction is not expected to recur unless other rows have it too.
+            is_measured = column.feature.kind is Kind.NUMBER and (np.floor(values) < values).any()
+            equals *= (np.bincount(numbers)[numbers] - int(is_measured)) / len(numbers)
+        return equals
+
+    def improbable_groups(self) -> NDArray[np.bool_] | None:
+        """Mark the groups that chance does not explain. None if they are too few, or natural."""
+        if not self._are_common() or self._recur_by_nature():
             return None
-    sizes = np.diff(np.flatnonzero(~is_repeat), prepend=-1, append=len(is_repeat))
-    return None if np.median(sizes) >= _MOST_USUAL_COPIES else hashes
+        is_suspect = (self.sizes > 1) & (self._equals_by_chance() < _MOST_EQUALS_BY_CHANCE)
+        # Where one class is nearly everything, its rows agree whatever made them equal.
+        commonest = np.bincount(self.subgroup_classes, self.subgroup_sizes).argmax()
+        is_telling = is_suspect & (self.is_mixed | (self.codes[self.firsts] != commonest))
+        n_mixed, n_telling = np.count_nonzero(is_suspect & self.is_mixed), is_telling.sum()
+        return is_suspect if is_suspect.any() and n_mixed <= _MOST_MIXED_SHARE * n_telling else None
 
 
-def _value_shares(column: TrainingColumn, sizes: Ints) -> Floats:
-    """For each distinct row, the share of all rows that have its value in this column."""
-    values = column.floats()
-    numbers, _ = _numbered(values)
-    rows = np.bincount(numbers, sizes)[numbers]
-    # A measurement with a fraction is not expected to recur unless other rows have it too.
-    is_measured = column.feature.kind is Kind.NUMBER and (np.floor(values) < values).any()
-    return (rows - sizes * is_measured) / sizes.sum()
-
-
-def _copied_groups(data: TrainingSet, groups: Ints, firsts: Ints) -> NDArray[np.bool_] | None:
-    """Mark the groups of equal rows that are copies. None if there are too few to matter."""
-    codes, sizes = data.labels.codes, np.bincount(groups)
-    class_rows = np.bincount(codes)
-    repeats = np.bincount(codes, sizes[groups] > 1)
-    is_common = repeats.sum() > _LEAST_TABLE_SHARE * len(codes)
-    if not is_common and (repeats <= _LEAST_CLASS_SHARE * class_rows).all():
-        return None
-    equals = np.full(len(sizes), float(len(codes)))
-    for column in data.columns:
-        equals *= _value_shares(column.take(firsts), sizes)
-    is_suspect = (sizes > 1) & (equals < _MOST_EQUALS_BY_CHANCE)
-    is_mixed = np.bincount(groups, codes != codes[firsts][groups]) > 0
-    # Where one class is nearly everything, its rows agree whatever made them equal.
-    is_telling = is_suspect & (is_mixed | (codes[firsts] != class_rows.argmax()))
-    if np.count_nonzero(is_suspect & is_mixed) > _MOST_MIXED_SHARE * np.count_nonzero(is_telling):
-        return None
-    return is_suspect if is_suspect.any() else None
+def _in_runs(subgroups: Ints, lengths: Ints) -> Ints:
+    """Give one key to each run of so many rows of a subgroup. `lengths` has an item per row."""
+    order, ranks, sizes = (
+        subgroups.argsort(kind="stable"),
+        np.empty_like(lengths),
+        np.bincount(subgroups),
+    )
+    starts = (sizes.cumsum() - sizes)[subgroups]
+    ranks[order] = np.arange(len(subgroups))
+    return starts + (ranks - starts) // lengths
 
 
 def find_originals(data: TrainingSet) -> tuple[Ints, Ints]:
-    """The rows that are no copy of an earlier one, and for each row its original among those."""
+    """Return the rows that are no copy of an earlier one, and each row's original among those."""
     rows = np.arange(len(data.labels.codes))
-    if (hashes := _row_hashes(data)) is None:
+    if (equal := _EqualRows.of(data)) is None:
         return rows, rows
-    groups, firsts = _numbered(hashes)
-    if (is_copied := _copied_groups(data, groups, firsts)) is None:
+    # A lookup table that was tiled has a common factor too, but no equal rows that disagree.
+    if equal.is_mixed.any() and (factors := equal.common_factors()).max() > 1:
+        keys = _in_runs(equal.subgroups, factors[equal.codes])
+    elif (is_copied := equal.improbable_groups()) is not None:
+        keys = np.where(is_copied[equal.groups], equal.subgroups, ~rows)
+    else:
         return rows, rows
-    with_class = groups.astype(np.int64) * len(data.labels.classes) + data.labels.codes
-    numbers, originals = _numbered(np.where(is_copied[groups], with_class, ~rows))
+    numbers, originals = _numbered(keys)
     return originals, numbers
 
 
+def _reweighted(data: TrainingSet, weights: Floats) -> TrainingSet:
+    return replace(
+        data, labels=replace(data.labels, weights=None if (weights == 1).all() else weights)
+    )
+
+
 def merge_copies(data: TrainingSet) -> tuple[TrainingSet, Ints]:
-    """The table with one weighted row for each set of copies, and the rows that it keeps."""
+    """Return the table with one weighted row for each set of copies, and the rows that it keeps."""
     originals, numbers = find_originals(data)
     if len(originals) == len(numbers):
         return data, originals
-    merged, weights = data.take(originals), np.bincount(numbers, data.labels.weights)
-    labels = replace(merged.labels, weights=weights.astype(np.float64))
-    return replace(merged, labels=labels), originals
+    weights = np.bincount(numbers, data.labels.weights).astype(np.float64)
+    return _reweighted(data.take(originals), weights), originals
+
+
+def is_table_of_counts(data: TrainingSet) -> bool:
+    """Whether the weights are whole, and most rows have an equal, but never one of their class."""
+    weights = data.labels.weights
+    if weights is None or (weights % 1).any() or (equal := _EqualRows.of(data)) is None:
+        return False
+    return bool(equal.subgroup_sizes.max() == 1 and equal.is_mixed[equal.groups].mean() >= 0.5)
+
+
+def expand_counts(data: TrainingSet) -> TrainingSet:
+    """Repeat each row by its weight, so that folds can divide it. Huge counts share their rows."""
+    weights = data.labels.weights
+    assert weights is not None
+    most = np.inf if weights.sum() <= _MOST_EXPANDED_ROWS else _MOST_EXPANDED_ROWS // len(weights)
+    repeats = np.minimum(weights, max(most, 1)).astype(np.int64)
+    return _reweighted(
+        data.take(np.arange(len(weights)).repeat(repeats)), (weights / repeats).repeat(repeats)
+    )

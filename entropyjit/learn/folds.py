@@ -15,7 +15,8 @@ LEAST_ROWS = 30
 _MOST_ROWS_FOR_TEN_FOLDS = 5000
 # A row says less by being right or wrong than by its probability.
 _ENOUGH_ROWS_FOR_ERRORS, _ENOUGH_ROWS_FOR_PROBABILITIES = 100_000, 50_000
-_HEAVIEST_QUANTILE = 0.99
+# A held-out row counts no more than this quantile of its class's weights, or so many medians.
+_HEAVIEST_QUANTILE, _MOST_MEDIANS = 0.99, 10
 
 
 def stratified_folds(codes: Ints, n_folds: int, seed: int) -> Iterator[Ints]:
@@ -44,5 +45,6 @@ def evidence_weights(labels: Labels) -> Floats:
         return np.ones(len(labels.codes))
     caps = np.zeros(len(labels.classes))
     for label, rows in groups_of(labels.codes).items():
-        caps[label] = np.quantile(labels.weights[rows], _HEAVIEST_QUANTILE, method="lower")
+        median, high = np.quantile(labels.weights[rows], [0.5, _HEAVIEST_QUANTILE], method="lower")
+        caps[label] = min(high, _MOST_MEDIANS * max(median, 1))
     return np.minimum(labels.weights, caps[labels.codes])

@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from entropyjit.data.file_table import load_table
-from entropyjit.data.labels import read_labels
 from entropyjit.data.table import Table
-from entropyjit.data.training import Reading, TrainingColumn, TrainingSet, read_training_set
+from entropyjit.data.training_set import TrainingSet, read_training_set
+from entropyjit.data.typed_columns import Reading, TrainingColumn
 from entropyjit.data.values import to_column
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Ints
 from entropyjit.kernels.entropy import GAIN_TOLERANCE
-from entropyjit.learn.binning import FEW_VALUES, BinSettings, as_categories, learn_bins
+from entropyjit.learn.discretization import FEW_VALUES, BinSettings, as_categories, learn_bins
 from entropyjit.model.information import entropy_of
 from entropyjit.workers import Workers
 
@@ -30,22 +30,23 @@ def entropy(labels: Any, sample_weight: Any = None) -> float:
     table = _one_column(labels, "labels")
     if table.n_rows == 0:
         return 0.0
-    read = read_labels(table, "labels", sample_weight, None)
-    return float(entropy_of(np.bincount(read.codes, read.weights)))
+    constant = _one_column(np.zeros(table.n_rows), "values")
+    data = read_training_set(constant, table.fetch(0), Reading(sample_weight), Workers(1))
+    return float(entropy_of(data.labels.class_weights))
 
 
 def _measure(column: TrainingColumn, data: TrainingSet) -> tuple[float, float, int]:
     """The gain, the gain ratio and the number of values, of which null is one."""
     labels, n_classes = data.labels, len(data.labels.classes)
     values: Ints = np.add(column.values, 1, dtype=np.int64)
-    cells = values * n_classes + labels.codes
-    if (column.n_codes or 0) * n_classes > len(cells):
-        cells = np.unique(cells, return_inverse=True)[1]
-    by_value, by_class, by_cell = (
-        np.bincount(keys, labels.weights) for keys in (values, labels.codes, cells)
+    pairs = values * n_classes + labels.codes
+    if (column.n_codes or 0) * n_classes > len(pairs):
+        pairs = np.unique(pairs, return_inverse=True)[1]
+    by_value, by_class, by_pair = (
+        np.bincount(keys, labels.weights) for keys in (values, labels.codes, pairs)
     )
     split = float(entropy_of(by_value))
-    gain = float(entropy_of(by_class) - entropy_of(by_cell)) + split
+    gain = float(entropy_of(by_class) - entropy_of(by_pair)) + split
     n_values = int(np.count_nonzero(by_value))
     return (gain, gain / split, n_values) if gain >= GAIN_TOLERANCE else (0.0, 0.0, n_values)
 
@@ -58,7 +59,7 @@ def rank_features(
     Columns are read as ID3 reads them: numbers are cut by MDLP unless they take at most ten
     values, and null is one more value.
     """
-    table = load_table(X, y, n_jobs, to_fit=True)
+    table = load_table(X, y, n_jobs)
     with Workers(n_jobs, table.n_rows * len(table.names)) as workers:
         reading = Reading(sample_weight, categorical=categorical, few_values=FEW_VALUES)
         data = as_categories(read_training_set(table, y, reading, workers), workers)

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from entropyjit.data.cutting import bucket_type, find_buckets
-from entropyjit.data.training import TrainingColumn
+from entropyjit.data.cut_lookup import bucket_type, find_buckets
+from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.kernels.arrays import Floats, Ints, Records, groups_of
-from entropyjit.kernels.state import LEAF, NO_VALUE
-from entropyjit.learn.draft import Draft
+from entropyjit.kernels.nodes import LEAF, NO_VALUE
+from entropyjit.learn.growing_tree import GrowingTree
 from entropyjit.workers import Workers
 
 
@@ -74,16 +74,16 @@ def _place_cuts(
 
 
 def name_tests(
-    draft: Draft,
+    growing: GrowingTree,
     columns: list[TrainingColumn],
     code_values: dict[int, Floats],
     placing: Placing,
     workers: Workers,
 ) -> list[Bucketed]:
-    """Set a compact draft's thresholds and categories, and bucket its columns if asked to."""
-    nodes, values = draft.nodes, draft.members["value"]
+    """Set a compact tree's thresholds and categories, and bucket its columns if asked to."""
+    nodes, values = growing.nodes, growing.members["value"]
     tests = groups_of(nodes["feature"])
-    members = groups_of(nodes["feature"][draft.parents_of_members])
+    members = groups_of(nodes["feature"][growing.parents_of_members])
     features = [feature for feature in tests if feature != LEAF]
     only_nulls = nodes["above"] == NO_VALUE
     names = np.array([nodes["below"], np.where(only_nulls, nodes["below"], nodes["above"])])

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from entropyjit.kernels import held_out
 from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.held_out import (
+from entropyjit.kernels.prune import held_out
+from entropyjit.kernels.prune.held_out import (
     BITS,
     BITS_SQUARES,
     COST,
@@ -24,8 +24,8 @@ from entropyjit.kernels.held_out import (
     N_TRIALS,
     HeldRows,
 )
-from entropyjit.kernels.loss import Loss
-from entropyjit.learn.draft import Draft
+from entropyjit.kernels.prune.loss import Loss
+from entropyjit.learn.growing_tree import GrowingTree
 from entropyjit.learn.pruning import last_alphas, leaf_losses
 from entropyjit.memory import require_memory
 from entropyjit.model.costs import cheapest_error, listed_costs
@@ -86,22 +86,22 @@ class Choice(NamedTuple):
     alpha: int
 
 
-def _along_alphas(draft: Draft, last_alpha: Ints, n_alphas: int, as_leaf: Floats) -> Floats:
+def _along_alphas(growing: GrowingTree, last_alpha: Ints, n_alphas: int, as_leaf: Floats) -> Floats:
     """Total a figure of the nodes over the leaves that each alpha leaves."""
-    change = np.bincount(draft.parents, as_leaf[1:], len(as_leaf)) - as_leaf
+    change = np.bincount(growing.parents, as_leaf[1:], len(as_leaf)) - as_leaf
     by_last_alpha = np.bincount(last_alpha + 1, change, n_alphas + 1)
     return as_leaf[0] + by_last_alpha[:0:-1].cumsum()[::-1]
 
 
-def _new_walk_space(draft: Draft, n_rows: int) -> held_out.WalkSpace:
-    n_nodes, n_levels = len(draft.nodes), depth_of(np.append(-1, draft.parents)) + 1
-    by_class = (n_levels, draft.n_classes)
+def _new_walk_space(growing: GrowingTree, n_rows: int) -> held_out.WalkSpace:
+    n_nodes, n_levels = len(growing.nodes), depth_of(np.append(-1, growing.parents)) + 1
+    by_class = (n_levels, growing.n_classes)
     require_memory(160 * math.prod(by_class), "Scoring held-out rows", "Set max_depth.")
     return held_out.WalkSpace(
         first_row=np.full(n_nodes, held_out.NO_ROW),
         next_row=np.empty(n_rows, np.int64),
         held_classes=np.empty(n_nodes, np.int64),
-        own_rates=np.zeros(draft.n_classes),
+        own_rates=np.zeros(growing.n_classes),
         figures=np.zeros(N_FIGURES * N_TRIALS),
         path=np.empty(n_levels, held_out.STEP),
         active=np.empty(by_class, np.int64),
@@ -151,23 +151,23 @@ class Tuner:
             loss.costs, loss.cost_factor / unit, loss.entropy_factor / unit, float(alpha / unit)
         )
 
-    def sweep(self, draft: Draft) -> tuple[Ints, Outcome]:
-        """For each node of a compact draft, the last alpha at which it tests; and the outcome."""
-        losses = leaf_losses(draft, self.loss)
-        last_alpha = last_alphas(draft, losses, self.alphas)
+    def sweep(self, growing: GrowingTree) -> tuple[Ints, Outcome]:
+        """For each node of a compact tree, the last alpha at which it tests; and the outcome."""
+        losses = leaf_losses(growing, self.loss)
+        last_alpha = last_alphas(growing, losses, self.alphas)
         leaves, total_losses, errors = (
-            _along_alphas(draft, last_alpha, len(self.alphas), own)
-            for own in (np.ones(len(losses)), losses, draft.nodes["errors"])
+            _along_alphas(growing, last_alpha, len(self.alphas), own)
+            for own in (np.ones(len(losses)), losses, growing.nodes["errors"])
         )
-        return last_alpha, Outcome(leaves, total_losses, errors, draft.nodes["weight"][0])
+        return last_alpha, Outcome(leaves, total_losses, errors, growing.nodes["weight"][0])
 
-    def score(self, draft: Draft, rows: HeldRows) -> tuple[Outcome, HeldOutcome]:
-        """Try a compact draft on held-out rows, at every pair of the grids."""
-        last_alpha, training = self.sweep(draft)
+    def score(self, growing: GrowingTree, rows: HeldRows) -> tuple[Outcome, HeldOutcome]:
+        """Try a compact tree on held-out rows, at every pair of the grids."""
+        last_alpha, training = self.sweep(growing)
         changes = np.zeros((len(self.alphas) + 1, N_FIGURES * N_TRIALS))
-        space = _new_walk_space(draft, len(rows.ends))
+        space = _new_walk_space(growing, len(rows.ends))
         held_out.score_held_rows(
-            draft.nodes, draft.tallies, last_alpha, rows, self.trials, space, changes
+            growing.nodes, growing.class_counts, last_alpha, rows, self.trials, space, changes
         )
         figures = changes[:-1].cumsum(axis=0).T.reshape(N_FIGURES, N_TRIALS, -1)
         return training, HeldOutcome(training.leaves, figures, float(rows.weights.sum()))
@@ -190,10 +190,11 @@ class Tuner:
         return np.log(odds) + _COST_EXPONENT * np.log(cost + 1) + size
 
     def _beats_one_leaf(self, held: HeldOutcome) -> NDArray[np.bool_]:
-        """By shrinkage and alpha. A larger tree had more ways to be lucky, and must show more."""
+        """Mark the pairs of a shrinkage and an alpha that do better by more than luck."""
         leaves, tolerance = held.mean_leaves, 1e-6 * self.row_weight
-        evidence = _LEAST_EVIDENCE + _EVIDENCE_PER_DOUBLING * np.log2(leaves / 2).clip(0)
-        evidence += _EVIDENCE_PER_DOUBLING * self.loss.entropy_factor  # It has two chances.
+        evidence = np.full(len(leaves), _LEAST_EVIDENCE)
+        if self.loss.entropy_factor:  # It has two ways to pass, and small tests to be lucky with.
+            evidence += _EVIDENCE_PER_DOUBLING * np.log2(leaves).clip(1)
         saved = held.figures[[COST, BITS], :, -1:] - held.figures[[COST, BITS]]
         spread = np.sqrt(held.figures[[COST_SQUARES, BITS_SQUARES]].clip(0))
         is_better = saved > (evidence * spread - tolerance).clip(tolerance)

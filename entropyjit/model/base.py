@@ -1,4 +1,4 @@
-"""What every model knows about the table that it learned from."""
+"""What every fitted model has, and how a function finds the model in what it is given."""
 
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
@@ -6,6 +6,7 @@ from typing import ClassVar, TypeVar
 import pyarrow as pa
 
 from entropyjit.data.feature import Feature
+from entropyjit.data.schema import Schema
 from entropyjit.errors import InputError
 
 
@@ -13,10 +14,15 @@ from entropyjit.errors import InputError
 class Model:
     described: ClassVar[str] = "a classifier or discretizer"
 
-    features: tuple[Feature, ...]
-    classes: pa.Array
-    target: str | None  # its name, if it was a column
-    named: bool  # whether the features' names came with the data
+    schema: Schema
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return self.schema.features
+
+    @property
+    def classes(self) -> pa.Array:
+        return self.schema.classes
 
 
 Wanted = TypeVar("Wanted", bound=Model)

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from entropyjit.data.feature import Kind, is_quantity
-from entropyjit.kernels.state import NO_CHILD
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.io.arrow_types import is_quantity
+from entropyjit.kernels.nodes import NO_CHILD
 from entropyjit.model.base import Model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.tree import Tree, TreeModel
@@ -27,7 +28,8 @@ def _require(fault: str, *conditions: object) -> None:
 def _check_schema(model: Model) -> None:
     names = [feature.name for feature in model.features]
     _require(
-        "a feature has no name", [isinstance(name, str) for name in [*names, model.target or ""]]
+        "a feature has no name",
+        [isinstance(name, str) for name in [*names, model.schema.target or ""]],
     )
     _require("its features are not distinct", 0 < len(set(names)) == len(names))
     for feature in model.features:
@@ -63,11 +65,11 @@ def _check_shape(tree: Tree) -> None:
     _require(
         "a node has no weight", tree.class_weights >= 0, np.isfinite(tree.weight), tree.weight > 0
     )
+    outputs = tree.probabilities
     _require(
-        "its smoothing is out of range",
-        [0 <= by < np.inf for by in (tree.smoothing, tree.shrinkage)],
+        "its outputs do not fit", outputs.shape == tree.class_weights.shape, np.isfinite(outputs)
     )
-    counts, costs = tree.class_counts, tree.costs
+    counts, costs = tree.rows_by_class, tree.costs
     _require(
         "its counts of rows do not fit",
         counts.shape == tree.class_weights.shape,
@@ -80,8 +82,7 @@ def _check_shape(tree: Tree) -> None:
     )
 
 
-def _check_tests(model: TreeModel) -> None:
-    tree, features = model.tree, model.features
+def _check_tests(tree: Tree, features: tuple[Feature, ...]) -> None:
     _require("a feature is out of range", tree.feature >= -1, tree.feature < len(features))
     inner = tree.feature >= 0
     multiway = inner & np.array([feature.multiway for feature in features])[tree.feature]
@@ -111,9 +112,9 @@ def _check_tests(model: TreeModel) -> None:
 def check_model(model: Model) -> None:
     """Raises a ValueError that names the first fault."""
     _check_schema(model)
-    if isinstance(model, TreeModel):
-        _check_shape(model.tree)
-        _check_tests(model)
+    for tree in model.trees if isinstance(model, TreeModel) else ():
+        _check_shape(tree)
+        _check_tests(tree, model.features)
     if isinstance(model, BinsModel):
         for feature in model.binned:
             weights = model.class_weights[feature.name]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from entropyjit.data.feature import Feature
-from entropyjit.kernels.state import EVERY_CHILD
+from entropyjit.kernels.nodes import EVERY_CHILD
 from entropyjit.model.tree import TreeModel
 
 Bound = int | float | None

@@ -7,7 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from entropyjit.errors import ModelFileError
-from entropyjit.model.migration import migrate
+
+Arrays = dict[str, pa.Array]
 
 FORMAT_VERSION = 2
 MAGIC = b"ARROW1"
@@ -24,7 +25,7 @@ def _checksum(blanked: bytes) -> bytes:
     return hashlib.sha256(blanked).hexdigest().encode()
 
 
-def seal(arrays: dict[str, pa.Array], description: dict[str, Any]) -> bytes:
+def seal(arrays: Arrays, description: dict[str, Any]) -> bytes:
     """The bytes of a file that holds each array as the one list of a column."""
     metadata = {
         _VERSION_KEY: str(FORMAT_VERSION),
@@ -39,7 +40,8 @@ def seal(arrays: dict[str, pa.Array], description: dict[str, Any]) -> bytes:
     return blanked.replace(_BLANK_CHECKSUM, _checksum(blanked))
 
 
-def unseal(content: bytes) -> tuple[dict[str, pa.Array], dict[str, Any]]:
+def unseal(content: bytes) -> tuple[int, Arrays, dict[str, Any]]:
+    """Verify the checksum, and return the format version, the arrays and the description."""
     reader = pa.ipc.open_file(content)
     metadata = reader.schema.metadata or {}
     if _VERSION_KEY not in metadata:
@@ -56,6 +58,4 @@ def unseal(content: bytes) -> tuple[dict[str, pa.Array], dict[str, Any]]:
     row = reader.get_batch(0)
     row.validate(full=True)
     arrays = {name: row.column(name).flatten() for name in row.schema.names}
-    description = json.loads(metadata[_DESCRIPTION_KEY])
-    migrate(version, arrays, description)
-    return arrays, description
+    return version, arrays, json.loads(metadata[_DESCRIPTION_KEY])

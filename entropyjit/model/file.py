@@ -1,4 +1,4 @@
-"""Models to and from their file, which `docs/model-file.md` describes."""
+"""Turn models into the bytes of their file and back. `docs/model-file.md` describes the format."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -8,37 +8,37 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.data.feature import Feature, Kind, is_text
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.schema import Schema
 from entropyjit.errors import ModelFileError
-from entropyjit.files import replacing
+from entropyjit.io.arrow_types import is_text
+from entropyjit.io.atomic import replacing
+from entropyjit.io.locations import StrPath, location_of
 from entropyjit.kernels.arrays import Records
-from entropyjit.kernels.outputs import COST
-from entropyjit.locations import StrPath, location_of
+from entropyjit.kernels.predict.outputs import COST
+from entropyjit.model import migration
 from entropyjit.model.base import Model
 from entropyjit.model.bins import BinsModel
 from entropyjit.model.checks import check_model
-from entropyjit.model.container import MAGIC, NOT_A_MODEL, seal, unseal
+from entropyjit.model.container import MAGIC, NOT_A_MODEL, Arrays, seal, unseal
 from entropyjit.model.tree import CURVE, Tree, TreeModel
 
-Arrays = dict[str, pa.Array]
-
-_INDEX_ARRAYS = ("feature", "first_child", "n_children", "null_child")
-_CATEGORY_ARRAYS = ("category_start", "category_code", "category_child")
-_TREE_TYPES = dict.fromkeys(_INDEX_ARRAYS + _CATEGORY_ARRAYS, pa.int32()) | {
+# Each of these holds the arrays of all trees, one after another.
+_BY_NODE = dict.fromkeys(("feature", "first_child", "n_children", "null_child"), pa.int32()) | {
     "threshold": pa.float64(),
     "exact_threshold": pa.int64(),
     "nulls_seen": pa.bool_(),
-    "class_weights": pa.float64(),
 }
-_TREE_SCALARS = ("smoothing", "shrinkage")
-_FEATURE_FLAGS = ("wide", "walls", "padded", "pooled")
+_BY_NODE_AND_CLASS = ("class_weights", "class_rows", "values")
+_BY_CATEGORY = ("category_code", "category_child")
+_FEATURE_KEYS = ("name", "kind", "wide", "walls", "padded", "pooled")
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OSError, pa.ArrowException)
 
 
 @dataclass(frozen=True)
 class SavedModel:
     model: Model
-    estimator: str
+    estimator: str  # the name of the class that `load` makes
     parameters: dict[str, Any]  # as JSON holds them
 
 
@@ -46,7 +46,19 @@ def _fields(prefix: str, records: Records) -> Arrays:
     return {f"{prefix}_{name}": pa.array(records[name]) for name in records.dtype.names or ()}
 
 
-def _arrays_of(model: Model) -> Arrays:
+def _tree_arrays(model: TreeModel) -> Arrays:
+    kinds = _BY_NODE | dict.fromkeys(("category_start", *_BY_CATEGORY), pa.int32())
+    arrays = {"tree_nodes": pa.array([tree.node_count for tree in model.trees], pa.int64())}
+    for name, kind in (kinds | dict.fromkeys(_BY_NODE_AND_CLASS, pa.float64())).items():
+        if getattr(model.trees[0], name) is not None:
+            parts = [getattr(tree, name).ravel() for tree in model.trees]
+            arrays[name] = pa.array(np.concatenate(parts), kind)
+    curve = {} if model.curve is None else _fields("curve", model.curve)
+    return arrays | _fields("cost", model.costs) | curve
+
+
+def to_bytes(saved: SavedModel) -> bytes:
+    model = saved.model
     arrays = {"classes": model.classes}
     for index, feature in enumerate(model.features):
         no_values = feature.categories is None
@@ -55,58 +67,33 @@ def _arrays_of(model: Model) -> Arrays:
             arrays[f"cuts_{index}"] = pa.array(feature.cuts, feature.cut_type)
         if isinstance(model, BinsModel) and feature.kind is Kind.BINNED:
             arrays[f"class_weights_{index}"] = pa.array(model.class_weights[feature.name].ravel())
-    if isinstance(model, TreeModel):
-        for name, arrow_type in _TREE_TYPES.items():
-            arrays[name] = pa.array(getattr(model.tree, name).ravel(), arrow_type)
-        arrays |= {
-            name: pa.array([getattr(model.tree, name)], pa.float64()) for name in _TREE_SCALARS
-        }
-        arrays |= _fields("cost", model.tree.costs)
-        if model.tree.class_rows is not None:
-            arrays["class_rows"] = pa.array(model.tree.class_rows.ravel())
-        if model.curve is not None:
-            arrays |= _fields("curve", model.curve)
-    return arrays
-
-
-def write_model(saved: SavedModel, path: StrPath) -> None:
-    model = saved.model
     description: dict[str, Any] = {
         "model": "tree" if isinstance(model, TreeModel) else "bins",
         "estimator": saved.estimator,
         "parameters": saved.parameters,
-        "target": model.target,
-        "named": model.named,
-        "features": [
-            {name: getattr(f, name) for name in ("name", "kind", *_FEATURE_FLAGS)}
-            for f in model.features
-        ],
+        "target": model.schema.target,
+        "named": model.schema.named,
+        "features": [{key: getattr(f, key) for key in _FEATURE_KEYS} for f in model.features],
     }
     if isinstance(model, TreeModel):
+        arrays |= _tree_arrays(model)
         description["for_probabilities"] = model.for_probabilities
+    return seal(arrays, description)
+
+
+def write_model(saved: SavedModel, path: StrPath) -> None:
     with replacing(path) as temporary:
-        temporary.write_bytes(seal(_arrays_of(model), description))
+        temporary.write_bytes(to_bytes(saved))
 
 
 def _numbers(arrays: Arrays, name: str, arrow_type: pa.DataType) -> NDArray[Any]:
     if arrays[name].type != arrow_type or arrays[name].null_count:
         raise ValueError(f"{name} is of the wrong type")
-    numbers = np.array(arrays[name])
-    return numbers.reshape(-1, len(arrays["classes"])) if name.startswith("class_") else numbers
+    return np.array(arrays[name])
 
 
-def _feature(arrays: Arrays, index: int, item: dict[str, Any]) -> Feature:
-    values, kind = arrays[f"values_{index}"], Kind(item["kind"])
-    categories = values if kind in (Kind.CATEGORY, Kind.ORDERED) else None
-    feature = Feature(item["name"], kind, values.type, categories, bool(item["wide"]))
-    if kind is not Kind.BINNED:
-        padded, pooled = (
-            item["padded"] and is_text(feature.type),
-            item["pooled"] and kind is Kind.CATEGORY,
-        )
-        return dataclasses.replace(feature, padded=bool(padded), pooled=bool(pooled))
-    cuts = _numbers(arrays, f"cuts_{index}", feature.cut_type).tolist()
-    return dataclasses.replace(feature, cuts=tuple(cuts), walls=bool(item["walls"]))
+def _by_class(arrays: Arrays, name: str) -> NDArray[Any]:
+    return _numbers(arrays, name, pa.float64()).reshape(-1, len(arrays["classes"]))
 
 
 def _records(arrays: Arrays, prefix: str, dtype: np.dtype[Any]) -> Records:
@@ -115,48 +102,74 @@ def _records(arrays: Arrays, prefix: str, dtype: np.dtype[Any]) -> Records:
     return np.array(list(zip(*columns, strict=True)), dtype)
 
 
-def _tree(arrays: Arrays) -> Tree:
-    fields: dict[str, Any] = {
-        name: _numbers(arrays, name, kind) for name, kind in _TREE_TYPES.items()
-    }
-    fields |= {name: _numbers(arrays, name, pa.float64()).item() for name in _TREE_SCALARS}
-    return Tree(
-        **fields,
-        costs=_records(arrays, "cost", COST),
-        class_rows=_numbers(arrays, "class_rows", pa.float64()) if "class_rows" in arrays else None,
+def _feature(arrays: Arrays, index: int, item: dict[str, Any]) -> Feature:
+    values, kind = arrays[f"values_{index}"], Kind(item["kind"])
+    feature = Feature(
+        item["name"],
+        kind,
+        values.type,
+        categories=values if kind in (Kind.CATEGORY, Kind.ORDERED) else None,
+        wide=bool(item["wide"]),
+        padded=bool(item["padded"]) and is_text(values.type),
+        pooled=bool(item["pooled"]) and kind is Kind.CATEGORY,
     )
+    if kind is not Kind.BINNED:
+        return feature
+    cuts = _numbers(arrays, f"cuts_{index}", feature.cut_type).tolist()
+    return dataclasses.replace(feature, cuts=tuple(cuts), walls=bool(item["walls"]))
 
 
-def _rebuild(arrays: Arrays, description: dict[str, Any]) -> SavedModel:
+def _trees(arrays: Arrays) -> tuple[Tree, ...]:
+    def split(whole: NDArray[Any], lengths: Any) -> list[NDArray[Any]]:
+        return np.split(whole, np.cumsum(lengths)[:-1])
+
+    n_nodes, costs = _numbers(arrays, "tree_nodes", pa.int64()), _records(arrays, "cost", COST)
+    parts = {name: split(_numbers(arrays, name, kind), n_nodes) for name, kind in _BY_NODE.items()}
+    parts |= {n: split(_by_class(arrays, n), n_nodes) for n in _BY_NODE_AND_CLASS if n in arrays}
+    parts["category_start"] = split(_numbers(arrays, "category_start", pa.int32()), n_nodes + 1)
+    n_categories = [starts[-1] for starts in parts["category_start"]]
+    parts |= {
+        name: split(_numbers(arrays, name, pa.int32()), n_categories) for name in _BY_CATEGORY
+    }
+    by_tree = zip(*parts.values(), strict=True)
+    return tuple(Tree(**dict(zip(parts, own, strict=True)), costs=costs) for own in by_tree)
+
+
+def _rebuild(version: int, arrays: Arrays, description: dict[str, Any]) -> SavedModel:
+    migration.migrate_contents(version, arrays, description)
     features = tuple(_feature(arrays, *item) for item in enumerate(description["features"]))
-    schema = (features, arrays["classes"], description["target"], bool(description["named"]))
+    schema = Schema(features, arrays["classes"], description["target"], bool(description["named"]))
     model: Model
     if description["model"] == "tree":
         curve = _records(arrays, "curve", CURVE) if "curve_price" in arrays else None
-        model = TreeModel(*schema, _tree(arrays), curve, bool(description["for_probabilities"]))
+        model = TreeModel(schema, _trees(arrays), curve, bool(description["for_probabilities"]))
     else:
         class_weights = {
-            feature.name: _numbers(arrays, f"class_weights_{index}", pa.float64())
+            feature.name: _by_class(arrays, f"class_weights_{index}")
             for index, feature in enumerate(features)
             if feature.kind is Kind.BINNED
         }
-        model = BinsModel(*schema, class_weights)
+        model = BinsModel(schema, class_weights)
     check_model(model)
+    model = migration.migrate_model(version, arrays, model)
     return SavedModel(model, str(description["estimator"]), dict(description["parameters"]))
+
+
+def from_bytes(content: bytes, name: str) -> SavedModel:
+    """Check the content in full before any kernel can see it. `name` is for messages."""
+    try:
+        return _rebuild(*unseal(content))
+    except ModelFileError as error:
+        raise ModelFileError(f"{name} {error}") from None
+    except _DAMAGE as error:
+        raise ModelFileError(
+            f"{name} is cut short, damaged or altered ({error}). Copy or save it again."
+        ) from error
 
 
 def read_model(path: StrPath) -> SavedModel:
     location = location_of(path)
     with location.open() as file:
-        content = file.read(len(MAGIC))
-        if content != MAGIC:
+        if file.read(len(MAGIC)) != MAGIC:
             raise ModelFileError(f"{str(location)!r} {NOT_A_MODEL}")
-        content += file.read()
-    try:
-        return _rebuild(*unseal(content))
-    except ModelFileError as error:
-        raise ModelFileError(f"{str(location)!r} {error}") from None
-    except _DAMAGE as error:
-        raise ModelFileError(
-            f"{str(location)!r} is cut short, damaged or altered ({error}). Copy or save it again."
-        ) from error
+        return from_bytes(MAGIC + file.read(), repr(str(location)))

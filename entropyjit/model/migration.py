@@ -1,22 +1,31 @@
-"""Bring the contents of a file of an earlier format up to the present one."""
+"""Bring a file of an earlier format up to the present one."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from entropyjit.model.base import Model
+from entropyjit.model.container import Arrays
+from entropyjit.model.shrinkage import with_probabilities
+from entropyjit.model.tree import TreeModel
 
-def _from_version_1(arrays: dict[str, pa.Array], description: dict[str, Any]) -> None:
+
+def migrate_contents(version: int, arrays: Arrays, description: dict[str, Any]) -> None:
+    """Add, in place, what the present format has and that version lacks."""
+    if version > 1:
+        return
     for feature in description["features"]:
         feature.setdefault("padded", False)
         feature["pooled"] = False
     if description["model"] != "tree":
         return
-    # What was then called "auto" pruned for accuracy alone.
+    # What format 1 calls "auto" pruned for accuracy alone.
     description["for_probabilities"] = False
     if description["parameters"].get("pruning") == "auto":
         description["parameters"]["pruning"] = "accuracy"
-    arrays["shrinkage"] = pa.array([0.0])
+    arrays["tree_nodes"] = pa.array([len(arrays["feature"])], pa.int64())
     arrays["cost_true"] = arrays["cost_predicted"] = pa.array([], pa.int32())
     arrays["cost_extra"] = pa.array([], pa.float64())
     if "curve_price" in arrays:
@@ -24,10 +33,15 @@ def _from_version_1(arrays: dict[str, pa.Array], description: dict[str, Any]) ->
         arrays["curve_held_out_log_loss"] = arrays["curve_held_out_cost"] = unknown
 
 
-_STEPS = [_from_version_1]
-
-
-def migrate(version: int, arrays: dict[str, pa.Array], description: dict[str, Any]) -> None:
-    """Change both in place, one version at a time."""
-    for step in _STEPS[version - 1 :]:
-        step(arrays, description)
+def migrate_model(version: int, arrays: Arrays, model: Model) -> Model:
+    """Work out what needs a checked model: format 1 holds a smoothing, and no probabilities."""
+    if version > 1 or not isinstance(model, TreeModel):
+        return model
+    (smoothing,) = arrays["smoothing"].to_pylist()
+    if not 0 <= smoothing < np.inf:
+        raise ValueError("its smoothing is out of range")
+    return (
+        replace(model, trees=(with_probabilities(model.tree, 0, smoothing),))
+        if smoothing
+        else model
+    )

@@ -5,11 +5,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
-from entropyjit.kernels.outputs import NO_COSTS, shrunk, smoothed, support
+from entropyjit.errors import InputError
+from entropyjit.kernels.arrays import Floats, Ints, Records, read_only, record_type
+from entropyjit.kernels.predict.outputs import NO_COSTS
 from entropyjit.model.base import Model
 from entropyjit.model.costs import choose_classes, class_position
 from entropyjit.model.information import entropy_of
@@ -52,8 +52,7 @@ class Tree:
             next two arrays.
         category_code: Positions among the feature's categories, ascending within a node.
         category_child: The branch that each takes.
-        smoothing: The weight of the prior that is added to each node's own for its probabilities.
-        shrinkage: A node with this much weight behind it moves only halfway from its parent.
+        values: What each node puts out, by class. None if that is just its training rates.
         costs: The pairs of a true and a predicted class whose cost is not the usual one.
         class_rows: The training rows of each class, where they had weights; otherwise None.
     """
@@ -69,10 +68,15 @@ class Tree:
     category_start: Ints
     category_code: Ints
     category_child: Ints
-    smoothing: float = 0.0
-    shrinkage: float = 0.0
+    values: Floats | None = None
     costs: Records = field(default_factory=NO_COSTS.copy)
     class_rows: Floats | None = None
+
+    def __post_init__(self) -> None:
+        # A predictor is laid out once, and would not see a later change.
+        for name, array in vars(self).items():
+            if array is not None:
+                object.__setattr__(self, name, read_only(array))
 
     @property
     def node_count(self) -> int:
@@ -84,17 +88,17 @@ class Tree:
 
     @cached_property
     def weight(self) -> Floats:
-        return np.asarray(self.class_weights.sum(axis=1))
+        return read_only(self.class_weights.sum(axis=1))
 
     @property
-    def class_counts(self) -> Floats:
+    def rows_by_class(self) -> Floats:
         """The training rows of each class, whatever their weights."""
         return self.class_weights if self.class_rows is None else self.class_rows
 
     @cached_property
     def rows(self) -> Floats:
         """The number of training rows. It has a fraction where nulls divide rows."""
-        return np.asarray(self.class_counts.sum(axis=1))
+        return read_only(self.rows_by_class.sum(axis=1))
 
     @cached_property
     def levels(self) -> list[slice]:
@@ -104,28 +108,12 @@ class Tree:
             levels.append(slice(start, int(np.searchsorted(self.parent, start))))
         return levels
 
-    def _shrunk_weights(self) -> Floats:
-        totals = self.weight[:, np.newaxis]
-        rates = self.class_weights / totals
-        moved = rates.copy()
-        for level in self.levels[1:]:
-            above = self.parent[level]
-            behind = support(totals[level], totals[above])
-            moved[level] = shrunk(rates[level], rates[above], moved[above], behind, self.shrinkage)
-        return moved.clip(0) * totals
-
     @cached_property
     def probabilities(self) -> Floats:
-        """Each node's class rates, shrunk towards its ancestors' and smoothed."""
-        totals = self.weight[:, np.newaxis]
-        weights = self._shrunk_weights() if self.shrinkage else self.class_weights
-        result = weights / totals
-        for level in self.levels[1:] if self.smoothing else ():
-            above = result[self.parent[level]]
-            result[level] = smoothed(
-                weights[level], totals[level], above, result[0], self.smoothing
-            )
-        return result
+        """Each node's probability of each class."""
+        if self.values is not None:
+            return self.values
+        return read_only(self.class_weights / self.weight[:, np.newaxis])
 
     @cached_property
     def tested_features(self) -> list[int]:
@@ -134,12 +122,12 @@ class Tree:
     @cached_property
     def label(self) -> Ints:
         """The class of least expected cost, by default the most probable. The lowest wins ties."""
-        return choose_classes(self.probabilities, self.costs)
+        return read_only(choose_classes(self.probabilities, self.costs))
 
     @cached_property
     def parent(self) -> Ints:
         """-1 at the root."""
-        return np.append(-1, np.repeat(np.arange(self.node_count), self.n_children))
+        return read_only(np.append(-1, np.repeat(np.arange(self.node_count), self.n_children)))
 
     @cached_property
     def max_depth(self) -> int:
@@ -158,17 +146,34 @@ class Tree:
 
 @dataclass(frozen=True, eq=False)
 class TreeModel(Model):
+    """A schema and one or more trees, which share its codes and their costs, and are averaged."""
+
     described = "a classifier"
 
-    tree: Tree
+    trees: tuple[Tree, ...]
     curve: Records | None = None  # what pruning saw, where held-out rows chose it
     for_probabilities: bool = False  # whether it keeps tests that change no prediction
+
+    @property
+    def tree(self) -> Tree:
+        """The only tree, for all that shows or follows one."""
+        if len(self.trees) > 1:
+            raise InputError(f"This needs a model of one tree, not of {len(self.trees):,}.")
+        return self.trees[0]
+
+    @property
+    def costs(self) -> Records:
+        return self.trees[0].costs
+
+    @cached_property
+    def tested_features(self) -> list[int]:
+        return sorted({index for tree in self.trees for index in tree.tested_features})
 
     def event_position(self, event: Any = None) -> int:
         """Find the class of interest; by default the last of those with the fewest rows."""
         if event is not None:
             return class_position(event, self.classes.to_pylist(), "event")
-        rows = self.tree.class_counts[0].round(3)
+        rows = self.trees[0].rows_by_class[0].round(3)
         return len(rows) - 1 - int(np.where(rows > 0, rows, np.inf)[::-1].argmin())
 
     def output_names(self, proba: bool) -> list[str]:
@@ -176,8 +181,7 @@ class TreeModel(Model):
 
     def exact_threshold(self, node: int) -> int | float:
         """A numeric test's threshold, in the unit of its column."""
-        feature, threshold = self.features[self.tree.feature[node]], self.tree.threshold[node]
-        if not feature.wide or threshold == np.inf:
-            return float(threshold)
-        exact = int(self.tree.exact_threshold[node])
-        return exact % 2**64 if feature.type == pa.uint64() else exact
+        tree = self.tree
+        return self.features[tree.feature[node]].exact_cut(
+            tree.threshold[node], tree.exact_threshold[node]
+        )

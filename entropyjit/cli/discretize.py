@@ -1,0 +1,85 @@
+"""The commands that look at one column at a time."""
+
+import os
+from typing import Any
+
+import click
+
+import entropyjit as ej
+from entropyjit.cli import options
+from entropyjit.cli.terminal import say, working
+from entropyjit.errors import InputError
+from entropyjit.io.locations import shown
+
+
+@click.command(epilog=options.DATA_HELP)
+@options.target()
+@options.output(help="Write the binned table to this file.")
+@click.option("--save", help="Save the bins to this file.")
+@click.option("--bins", help="Apply saved bins instead of fitting.")
+@click.option("--method", type=click.Choice(["fayyad-irani", "rmep"]), help="By default the first.")
+@click.option("--max-bins", type=int, help="The most bins per column.")
+@click.option("--min-bin-size", type=float, help="In rows, or below 1 as a share.")
+@click.option("--column", "columns", multiple=True, help="A column to cut. Repeatable.")
+@click.option(
+    "--encode",
+    type=click.Choice(["ordinal", "interval"]),
+    help="How bins are written. By default the first.",
+)
+@options.ignore
+@options.weight
+@options.memory_limit
+@options.scheduler
+@options.reads_data
+def discretize(
+    data: Any,
+    output: str | None,
+    save: str | None,
+    bins: str | None,
+    jobs: int | None,
+    **fitting: Any,
+) -> None:
+    """Cut numeric columns into bins by minimal entropy."""
+    target, weight, encode, limit = map(fitting.pop, ("target", "weight", "encode", "memory_limit"))
+    fitting = options.given(fitting)
+    if bins is not None and bins.isdigit() and not os.path.exists(bins):
+        raise InputError(f"--bins names a file of saved bins. Did you mean --max-bins {bins}?")
+    if bins is None and target is None:
+        raise InputError("Give --target to find bins, or --bins to apply saved ones.")
+    if bins is not None and (output is None or target or save or weight or fitting):
+        raise InputError("--bins applies saved bins: give -o, and no option that finds bins.")
+    if output and save and os.path.realpath(output) == os.path.realpath(save):
+        raise InputError("-o and --save name the same file. Give each its own.")
+    model: Any = bins
+    if bins is None:
+        with working("Finding bins"):
+            from entropyjit.estimators.fitting import fit_model
+            from entropyjit.estimators.parameters import MDLPParameters
+            from entropyjit.estimators.saving import save_model
+
+            parameters = MDLPParameters(
+                **fitting, encode=encode or "ordinal", n_jobs=jobs, memory_limit=limit
+            )
+            model = fit_model(parameters, data, target, weight)
+        if save:
+            save_model(parameters, model, save)
+    if output:
+        with working("Binning") as progress:
+            report = ej.transform_file(model, data, output, encode, n_jobs=jobs, progress=progress)
+        say(f"Wrote {shown(output)}: {report.n_rows:,} rows.")
+    if bins is None:
+        click.echo(ej.export_text(model), nl=False)
+
+
+@click.command(epilog=options.DATA_HELP)
+@options.target(required=True)
+@options.ignore
+@options.categorical
+@options.reads_data
+def rank(data: Any, target: str, categorical: tuple[str, ...], jobs: int | None) -> None:
+    """List the columns by what they tell about the class, in bits."""
+    from entropyjit.export.text_table import show_table
+
+    with working("Ranking"):
+        ranking = ej.rank_features(data, target, categorical=categorical, n_jobs=jobs)
+    click.echo(show_table(ranking), nl=False)

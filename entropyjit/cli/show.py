@@ -1,0 +1,103 @@
+"""The command that shows a model."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import entropyjit as ej
+from entropyjit.cli import options
+from entropyjit.errors import InputError
+from entropyjit.io.atomic import refuse_overwriting, replacing
+from entropyjit.io.locations import location_of, shown
+
+_BY_SUFFIX = {".sql": "sql", ".dot": "dot", ".gv": "dot", ".html": "html", ".htm": "html"}
+_BY_SUFFIX |= dict.fromkeys((".csv", ".tsv", ".parquet"), "rules")
+
+
+def _format_of(output: str) -> str:
+    from entropyjit.io.sources import format_suffix
+
+    suffix = format_suffix(Path(shown(output)))
+    if suffix in (".png", ".svg", ".pdf", ".jpg"):
+        raise InputError(f"Cannot write {suffix} files. Write .dot for Graphviz to draw, or .html.")
+    if suffix in (".json", ".xls", ".xlsx"):
+        raise InputError(f"Cannot write {suffix} files. Write .csv for the rules as a table.")
+    return _BY_SUFFIX.get(suffix, "text")
+
+
+def _rules(model: Any, output: str | None, event: str | None) -> str | None:
+    """As text, unless the output's name asks for a table, which is then written."""
+    from entropyjit.export.text_table import show_table
+    from entropyjit.io.sources import is_csv
+    from entropyjit.io.writing import write_batches
+
+    rules = ej.export_rules(model, event=event)
+    if output is None or _format_of(output) != "rules":
+        return show_table(
+            rules.select([*rules.column_names[rules.column_names.index("class") :], "rule"])
+        )
+    rules = rules.drop_columns("conditions") if is_csv(location_of(output).path) else rules
+    write_batches([rules], rules.schema, output)
+    return None
+
+
+def _sql(saved: Any, table: str = "data", schema: str = "", **settings: Any) -> str:
+    source, encode = [*filter(None, [schema]), table], saved.parameters.get("encode")
+    return ej.export_sql(saved.model, source, **settings, encode=encode) + "\n"
+
+
+@click.command()
+@options.model
+@click.option(
+    "--format",
+    type=click.Choice(["text", "rules", "sql", "dot", "html"]),
+    help="By default text, or as the output's name says.",
+)
+@click.option("--max-depth", type=int, help="Show only this many levels.")
+@options.event
+@options.output(help="A file to write instead of printing.")
+@click.option("--table", help="SQL: the table to score, if not data.")
+@click.option("--schema", help="SQL: the table's schema.")
+@click.option(
+    "--dialect",
+    type=click.Choice(["duckdb", "sqlite", "postgresql"]),
+    help="SQL: the database. By default the first.",
+)
+@click.option("--proba", is_flag=True, help="SQL: add each class's probability.")
+@click.option("--prefix", help="SQL: for the added columns' names.")
+@click.option("--keep", multiple=True, help="SQL: a column to return. Repeatable.")
+def show(
+    model: str,
+    format: str | None,
+    max_depth: int | None,
+    event: str | None,
+    output: str | None,
+    **for_sql: Any,
+) -> None:
+    """Print a saved MODEL as text, rules, SQL, a drawing or a page."""
+    from entropyjit.model.file import read_model
+
+    chosen, for_sql = format or _format_of(output or ""), options.given(for_sql)
+    if max_depth is not None and chosen not in ("text", "dot"):
+        raise InputError("--max-depth needs --format text or dot.")
+    if for_sql and chosen != "sql":
+        raise InputError(f"--{next(iter(for_sql))} needs --format sql.")
+    if event is not None and chosen == "sql":
+        raise InputError("--event does not apply to SQL. --proba adds every class's probability.")
+    if output:
+        refuse_overwriting(output, [model])
+    saved = read_model(model)
+    text = {
+        "text": lambda: ej.export_text(saved.model, max_depth, event=event),
+        "rules": lambda: _rules(saved.model, output, event),
+        "sql": lambda: _sql(saved, **for_sql),
+        "dot": lambda: ej.export_graphviz(saved.model, max_depth, event=event),
+        "html": lambda: ej.export_html(saved.model, event=event),
+    }[chosen]()
+    if text is not None and output is None:
+        # Without `color`, escape sequences would be cut out of a query's strings.
+        click.echo(text, nl=False, color=True)
+    elif text is not None and output is not None:
+        with replacing(output) as temporary:
+            temporary.write_bytes(text.encode())

@@ -1,0 +1,140 @@
+"""What the parts of a table agree that a column is."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from entropyjit.data.csv_typing import TYPED_SHARE
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.errors import InputError, listed
+from entropyjit.io.arrow_types import is_number, is_text, promoted_type, time_scale
+from entropyjit.kernels.arrays import Ints
+
+
+@dataclass(frozen=True)
+class ColumnStatistics:
+    """A column as some parts read it."""
+
+    feature: Feature
+    n_filled: int
+    from_text: bool  # its type was inferred from CSV cells or folder names
+    value_rows: Ints | None  # for each of its categories, if those are unordered features
+    overflows: bool = False  # it has more categories than can be held, and lists only some
+    most_dropped: int = 0  # the most rows that a value was known to have when it was dropped
+
+    @property
+    def family(self) -> tuple[Kind, str, bool]:
+        kind = self.feature.type
+        name = "numbers" if is_number(kind) else (time_scale(kind) or (str(kind),))[0]
+        return self.feature.kind, name, self.n_filled > 0
+
+
+def _common_type(features: list[Feature]) -> pa.DataType:
+    types = [feature.type for feature in features]
+    if any(map(pa.types.is_timestamp, types)):
+        types = [pa.timestamp("s") if pa.types.is_date(kind) else kind for kind in types]
+    return promoted_type(features[0].name, types)
+
+
+def _united(parts: list[ColumnStatistics], kind: pa.DataType) -> tuple[pa.Array, Ints]:
+    """The distinct categories, in the order of their first appearance, and the rows of each."""
+    lists = [own.feature.categories for own in parts if own.feature.categories is not None]
+    coded = pa.concat_arrays([values.cast(kind) for values in lists]).dictionary_encode()
+    rows = [
+        np.ones(len(values)) if own.value_rows is None else own.value_rows
+        for own, values in zip(parts, lists, strict=True)
+    ]
+    totals = np.bincount(coded.indices.to_numpy(), np.concatenate(rows))
+    return coded.dictionary, totals.astype(np.int64)
+
+
+def _most_frequent(categories: pa.Array, rows: Ints, most: int) -> tuple[pa.Array, Ints, int]:
+    """Misra and Gries's summary, which never loses a value that has over one in `most` rows.
+
+    Also returns the rows that it takes off each value, which drops those that had no more.
+    """
+    if len(rows) <= most:
+        return categories, rows, 0
+    dropped = int(np.partition(rows, -most - 1)[-most - 1])
+    return categories.filter(rows > dropped), rows[rows > dropped] - dropped, dropped
+
+
+def _as_one(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics:
+    features, first = [part.feature for part in parts], parts[0]
+    try:
+        kind = _common_type(features)
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise _disagreement(parts) from error
+    is_exact = pa.types.is_integer(kind) or time_scale(kind) is not None
+    # Counts of a finer unit may be beyond float64, although those of the coarser one were not.
+    rescaled = time_scale(kind) is not None and any(f.type != kind for f in features)
+    wide = (
+        first.feature.kind is Kind.NUMBER
+        and is_exact
+        and (rescaled or any(f.wide for f in features))
+    )
+    categories, rows, overflows = None, None, any(part.overflows for part in parts)
+    most_dropped = max(part.most_dropped for part in parts)
+    if first.feature.categories is not None:
+        categories, rows = _united(parts, kind)
+        overflows = overflows or len(categories) > most_values
+        categories, rows, dropped = _most_frequent(categories, rows, most_values)
+        most_dropped = max(most_dropped, dropped)
+        rows = None if first.value_rows is None else rows
+    padded = any(f.padded for f in features)
+    feature = replace(first.feature, type=kind, wide=wide, categories=categories, padded=padded)
+    return ColumnStatistics(
+        feature, sum(s.n_filled for s in parts), first.from_text, rows, overflows, most_dropped
+    )
+
+
+def merged(parts: list[ColumnStatistics], most_values: int) -> list[ColumnStatistics]:
+    """One for each family of types."""
+    families: dict[object, list[ColumnStatistics]] = {}
+    for part in parts:
+        families.setdefault(part.family, []).append(part)
+    return [_as_one(family, most_values) for family in families.values()]
+
+
+def _disagreement(parts: list[ColumnStatistics]) -> InputError:
+    return InputError(
+        f"Column {parts[0].feature.name!r} is of different types in different parts of the "
+        f"table: {listed(dict.fromkeys(str(s.feature.type) for s in parts))}. "
+        "Give it one type, or leave it out with ignore (--ignore)."
+    )
+
+
+def is_text_after_all(parts: list[ColumnStatistics]) -> bool:
+    """Whether some parts took cells for numbers, dates or nulls that the others show to be text."""
+    filled = [part for part in parts if part.n_filled]
+    has_text = any(is_text(part.feature.type) for part in filled)
+    if not parts[0].from_text or (len(filled) < 2 and not has_text):
+        return False
+    most = max(filled, key=lambda part: part.n_filled)
+    if most.feature.kind is Kind.NUMBER and most.n_filled >= TYPED_SHARE * sum(
+        s.n_filled for s in filled
+    ):
+        other = next(part.feature for part in filled if part is not most)
+        cells = listed(other.categories[:3].to_pylist()) if other.categories else other.type
+        raise InputError(
+            f"Column {most.feature.name!r} holds {most.family[1]}, but some rows have {cells}. "
+            "Set null_markers (--null) if that means missing, or categorical (--categorical)."
+        )
+    return not all(is_text(part.feature.type) for part in parts)
+
+
+def agreed(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics:
+    """Parts in which it is all null have no say, unless they only widen its type."""
+    filled = [part for part in parts if part.n_filled] or parts[:1]
+    if len(filled) > 1:
+        raise _disagreement(filled)
+    alike = [part for part in parts if part.family[:2] == filled[0].family[:2]]
+    found = _as_one(alike, most_values)
+    if found.feature.kind is not Kind.CATEGORY or found.feature.categories is None:
+        return found
+    order = pc.sort_indices(found.feature.categories)
+    feature = replace(found.feature, categories=found.feature.categories.take(order))
+    rows = None if found.value_rows is None else found.value_rows[order.to_numpy()]
+    return replace(found, feature=feature, value_rows=rows)

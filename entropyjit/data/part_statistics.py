@@ -1,0 +1,138 @@
+"""Sum up each part of a table in a little memory, and merge the parts into the table's findings."""
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from entropyjit.data import labels
+from entropyjit.data.column_statistics import ColumnStatistics, agreed, merged
+from entropyjit.data.csv_typing import TextColumn
+from entropyjit.data.encoding import label_feature
+from entropyjit.data.exact_sums import exact_totals
+from entropyjit.data.feature import Kind
+from entropyjit.data.limits import MOST_CLASSES
+from entropyjit.data.schema import Findings
+from entropyjit.data.table import Table
+from entropyjit.data.training_set import type_table
+from entropyjit.data.typed_columns import Reading, TrainingColumn
+from entropyjit.data.values import MISSING_CODE
+from entropyjit.io.arrow_types import is_text
+from entropyjit.kernels.arrays import Floats
+from entropyjit.workers import Workers
+
+# Logarithms of weights are summed above this, since exact sums take only positive numbers.
+_LEAST_LOG_WEIGHT = -1075
+
+
+@dataclass(frozen=True)
+class PartStatistics:
+    """Sums up one or more parts. The totals are exact, so the order of merging cannot matter."""
+
+    first: Findings  # of the first part, for what all parts have in common
+    columns: list[list[ColumnStatistics]]  # the labels are the last
+    class_rows: Counter[Any]
+    class_weights: Counter[Any]
+    class_log_weights: Counter[Any]
+    n_rows: int
+    n_unlabelled: int
+
+
+def _with_text(table: Table, names: frozenset[str]) -> Table:
+    @lru_cache(None)  # Each column is asked for twice.
+    def fetch(index: int) -> Any:
+        column = table.fetch(index)
+        return column.text() if isinstance(column, TextColumn) and column.name in names else column
+
+    return replace(table, fetch=fetch)
+
+
+def _column_statistics(table: Table, column: TrainingColumn) -> ColumnStatistics:
+    feature, values, value_rows = column.feature, column.values, None
+    raw = table.fetch(table.index(feature.name, "a feature"))
+    from_text = isinstance(raw, TextColumn)
+    n_filled: Any
+    if feature.kind is Kind.PASSED:
+        is_typeless = from_text and not is_text(feature.type)
+        n_filled = 0 if is_typeless else table.n_rows - getattr(raw, "null_count", 0)
+    elif isinstance(values, np.ndarray):
+        is_filled = values == values if column.n_codes is None else values != MISSING_CODE
+        n_filled = np.count_nonzero(is_filled)
+    else:
+        n_filled = len(values) - values.null_count
+    if feature.kind is Kind.CATEGORY:
+        value_rows = np.bincount(values + 1, minlength=(column.n_codes or 0) + 1)[1:]
+    return ColumnStatistics(feature, int(n_filled), from_text, value_rows)
+
+
+def scan_part(table: Table, y: Any, reading: Reading, text: frozenset[str]) -> PartStatistics:
+    """Type one part as if it were the whole table, but read the CSV columns of `text` as text."""
+    table = _with_text(table, text)
+    typed = type_table(table, y, reading, Workers(1))
+    found, codes, weights = typed.findings, typed.labels.codes, typed.labels.weights
+    target, classes = found.schema.target, found.schema.classes
+    from_text = target is not None and isinstance(table.fetch(table.index(target, "")), TextColumn)
+    n_labelled = found.n_rows - found.n_unlabelled
+    of_labels = ColumnStatistics(label_feature(target or "y", classes), n_labelled, from_text, None)
+
+    def by_class(own: Floats | None) -> Counter[Any]:
+        totals = exact_totals(codes, own, len(classes))
+        return Counter(dict(zip(classes.to_pylist(), totals, strict=True)))
+
+    if weights is None:
+        log_weights = Counter({c: -_LEAST_LOG_WEIGHT * n for c, n in by_class(None).items()})
+    else:
+        log_weights = by_class(np.log2(weights) - _LEAST_LOG_WEIGHT)
+    return PartStatistics(
+        first=replace(found, schema=replace(found.schema, features=())),
+        columns=[*([_column_statistics(table, column)] for column in typed.columns), [of_labels]],
+        class_rows=by_class(None),
+        class_weights=by_class(weights),
+        class_log_weights=log_weights,
+        n_rows=found.n_rows,
+        n_unlabelled=found.n_unlabelled,
+    )
+
+
+def merge_parts(parts: list[PartStatistics], most_values: int) -> PartStatistics:
+    """Add up statistics. Of a column with over `most_values` categories, the frequent ones stay."""
+    *features, classes = (
+        [*itertools.chain(*own)] for own in zip(*(part.columns for part in parts), strict=True)
+    )
+    columns = [*(merged(own, most_values) for own in features), merged(classes, MOST_CLASSES)]
+    if any(family.overflows for family in columns[-1]):
+        raise labels.too_many_classes(parts[0].first.schema.target)
+    return PartStatistics(
+        parts[0].first,
+        columns,
+        sum((part.class_rows for part in parts), Counter()),
+        sum((part.class_weights for part in parts), Counter()),
+        sum((part.class_log_weights for part in parts), Counter()),
+        sum(part.n_rows for part in parts),
+        sum(part.n_unlabelled for part in parts),
+    )
+
+
+def findings_of(
+    whole: PartStatistics, most_values: int
+) -> tuple[Findings, list[ColumnStatistics], Floats]:
+    """Agree on each column. Also returns its statistics, and each class's mean log weight."""
+    columns = [agreed(own, most_values) for own in whole.columns[:-1]]
+    features = tuple(replace(column.feature, pooled=column.overflows) for column in columns)
+    classes = labels.as_classes(agreed(whole.columns[-1], MOST_CLASSES).feature.categories)
+    rows, weights, logs = (
+        np.array([own[label] for label in classes.to_pylist()], float)
+        for own in (whole.class_rows, whole.class_weights, whole.class_log_weights)
+    )
+    found = replace(
+        whole.first,
+        schema=replace(whole.first.schema, features=features, classes=classes),
+        class_rows=rows,
+        class_weights=weights,
+        n_rows=whole.n_rows,
+        n_unlabelled=whole.n_unlabelled,
+    )
+    return found, columns, logs / rows.clip(1) + _LEAST_LOG_WEIGHT

@@ -1,0 +1,74 @@
+"""The schema of a fit, which is settled once and then shared by all its trees and folds.
+
+A table in memory reports its findings directly. A table in parts merges those of its parts first.
+Either way, `settle_schema` then gives the same errors, warnings and scale of weights.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from entropyjit.data.feature import Feature
+from entropyjit.data.labels import Scaling, check_labels, weight_scaling
+from entropyjit.data.letter_case import case_twins
+from entropyjit.errors import listed
+from entropyjit.io.column_names import UNNAMED_INDEX
+from entropyjit.kernels.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns and classes that a model knows. Positions in these are the codes of its trees."""
+
+    features: tuple[Feature, ...]
+    classes: pa.Array
+    target: str | None  # its name, if it was a column
+    named: bool  # whether the features' names came with the data
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What reading a table has shown, before anything is checked or scaled."""
+
+    schema: Schema
+    class_rows: Floats  # of those that have some weight
+    class_weights: Floats  # as they were given
+    n_rows: int
+    n_unlabelled: int
+    from_csv: bool
+    y_name: Any  # of a series of labels
+
+
+def _warn_of_doubtful_columns(found: Findings) -> None:
+    names = {feature.name for feature in found.schema.features}
+    leaks = [(found.y_name, "has the name of y"), (UNNAMED_INDEX[1], "looks like a row number")]
+    for name, what in leaks:
+        if isinstance(name, str) and name in names:
+            message = f"Column {name!r} {what}, and may give the class away. If so, drop it from X."
+            warnings.warn(message, stacklevel=2)
+    for feature in found.schema.features if found.from_csv else ():
+        if feature.categories is not None and (twins := case_twins(feature.categories)):
+            warnings.warn(
+                f"Column {feature.name!r} holds {listed(twins)}, which differ only in case or "
+                "spacing, and count as different values. Spell them alike if they are one.",
+                stacklevel=2,
+            )
+
+
+def settle_schema(
+    found: Findings, class_weight: Any, keeps_empty_classes: bool
+) -> tuple[Schema, Scaling, NDArray[np.bool_]]:
+    """Check the findings. Returns the schema, the scaling of weights, and which classes stay."""
+    schema = found.schema
+    check_labels(schema.classes, schema.target, found.from_csv, found.n_unlabelled, found.n_rows)
+    n_weighted = int(found.class_rows.sum())
+    scaling = weight_scaling(schema.classes, found.class_weights, n_weighted, class_weight)
+    _warn_of_doubtful_columns(found)
+    is_kept = (found.class_rows > 0) | keeps_empty_classes
+    if not is_kept.all():
+        schema = replace(schema, classes=schema.classes.filter(is_kept))
+    return schema, replace(scaling, factors=scaling.factors[is_kept]), is_kept

@@ -1,0 +1,94 @@
+"""Turn a table in memory into a training set: typed columns, class codes and weights."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from entropyjit.data import labels
+from entropyjit.data.feature import Feature
+from entropyjit.data.labels import Labels
+from entropyjit.data.limits import check_size
+from entropyjit.data.schema import Findings, Schema, settle_schema
+from entropyjit.data.table import Table
+from entropyjit.data.typed_columns import ColumnReader, Reading, TrainingColumn
+from entropyjit.data.values import MISSING_CODE
+from entropyjit.kernels.arrays import Ints
+from entropyjit.workers import Workers
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The rows that have a class and some weight, as the learners take them."""
+
+    columns: list[TrainingColumn]
+    labels: Labels
+    target: str | None = None
+    named: bool = True
+    share: float = 1.0  # of the whole table's rows, where these are a part of it
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return tuple(column.feature for column in self.columns)
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.features, self.labels.classes, self.target, self.named)
+
+    def take(self, rows: Ints) -> "TrainingSet":
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, labels=self.labels.take(rows))
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    """A table, or a part of one, whose weights are still as they were given."""
+
+    columns: list[TrainingColumn]
+    labels: Labels
+    findings: Findings
+
+
+def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> TypedTable:
+    """Read the labels, the weights and each feature, leaving out rows without a label or weight."""
+    table, given = labels.split_off_weights(table, reading.sample_weight)
+    reader = ColumnReader(table, y, reading)
+    check_size(table.n_rows, len(reader.features), grows_tree=not reading.only_numbers)
+    classes, codes = labels.classes_and_codes(table, y)
+    is_kept = codes != MISSING_CODE
+    n_unlabelled = len(codes) - int(np.count_nonzero(is_kept))
+    own = Labels(classes, codes, None if given is None else labels.row_weights(codes, given))
+    is_kept = is_kept if own.weights is None else own.weights > 0
+    mask = None if is_kept.all() else is_kept
+    own = own if mask is None else own.take(mask)
+    columns = workers.map(lambda index: reader.read(index, mask), reader.features)
+    features = tuple(column.feature for column in columns)
+    findings = Findings(
+        Schema(features, classes, labels.target_name(table, y), table.named),
+        class_rows=(own if given is None else replace(own, weights=None)).class_weights,
+        class_weights=own.class_weights,
+        n_rows=table.n_rows,
+        n_unlabelled=n_unlabelled,
+        from_csv=table.from_csv,
+        y_name=getattr(y, "name", None),
+    )
+    return TypedTable(columns, own, findings)
+
+
+def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
+    """Type a whole table, settle its schema, and scale its weights."""
+    typed = type_table(table, y, reading, workers)
+    schema, scaling, is_kept = settle_schema(
+        typed.findings, reading.class_weight, not reading.only_numbers
+    )
+    data = TrainingSet(typed.columns, typed.labels, schema.target, schema.named)
+    if typed.labels.weights is None and reading.class_weight is None:
+        return data
+    codes, given = typed.labels.codes, typed.labels.weights
+    if not is_kept.all():  # Only the discretizer drops classes, and those have no rows.
+        codes = (is_kept.cumsum(dtype=np.int32) - 1)[codes]
+    weights = scaling.apply(np.ones(len(codes)) if given is None else given, codes)
+    data = replace(
+        data, labels=Labels(schema.classes, codes, None if (weights == 1).all() else weights)
+    )
+    return data if weights.all() else data.take(np.flatnonzero(weights))

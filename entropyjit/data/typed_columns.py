@@ -1,0 +1,195 @@
+"""Decide which columns of a table are features, and read each as numbers or category codes."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.csv_typing import TextColumn, as_read, inferred
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.table import Table
+from entropyjit.data.values import (
+    MISSING_CODE,
+    Column,
+    is_wide,
+    keep_rows,
+    to_codes,
+    to_floats,
+    to_integers,
+    value_type,
+)
+from entropyjit.errors import InputError
+from entropyjit.io.arrow_types import is_binary, is_quantity, is_text, time_scale
+from entropyjit.kernels.arrays import Floats, Ints
+
+_FIRST_LOOK_ROWS = 4096
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table for fitting."""
+
+    sample_weight: Any = None
+    class_weight: Mapping[Any, float] | str | None = None
+    categorical: Any = None
+    few_values: int = 0  # numbers of at most this many values are categories
+    only_numbers: bool = False  # other columns are passed over
+    only: Any = None  # the columns to read, which must hold numbers
+
+
+@dataclass(frozen=True)
+class TrainingColumn:
+    """`values` are numbers, or else codes: of categories, or of a wide column's `integers`."""
+
+    feature: Feature
+    values: Column
+    integers: Ints | None = None  # sorted and distinct
+    rows: Ints | None = None  # those of the numbers that count; None for all
+
+    @property
+    def n_codes(self) -> int | None:
+        return self.feature.n_categories if self.integers is None else len(self.integers)
+
+    def floats(self) -> Floats:
+        """Made on demand, so that a fit never holds a second copy of the table."""
+        if self.n_codes is None:
+            values = to_floats(self.values)
+            return values if self.rows is None else values[self.rows]
+        return np.where(self.values == MISSING_CODE, np.nan, self.values)
+
+    def take(self, rows: Ints | slice) -> "TrainingColumn":
+        if self.rows is not None:
+            return replace(self, rows=self.rows[rows])
+        if self.n_codes is None and not isinstance(rows, slice):
+            return replace(self, rows=rows)
+        return replace(self, values=self.values[rows])
+
+
+def numeric_column(feature: Feature, column: Column) -> TrainingColumn:
+    if not feature.wide:
+        return TrainingColumn(feature, column)
+    integers, missing = to_integers(column)
+    known = slice(None) if missing is None else ~missing
+    codes = np.full(len(integers), MISSING_CODE, np.int32)
+    distinct, codes[known] = np.unique(integers[known], return_inverse=True)
+    return TrainingColumn(feature, codes, distinct)
+
+
+def _numeric_feature(name: str, column: Column) -> Feature:
+    kind = value_type(column)
+    may_be_wide = bool(pa.types.is_integer(kind) or time_scale(kind)) and kind.bit_width == 64
+    return Feature(name, Kind.NUMBER, kind, wide=may_be_wide and is_wide(to_integers(column)[0]))
+
+
+def _holds_numbers(column: Column) -> bool:
+    return isinstance(column, np.ndarray) or is_quantity(column.type)
+
+
+def _category_column(name: str, column: Column, ordered: bool = False) -> TrainingColumn:
+    categories, codes = to_codes(column, keep_order=ordered)
+    kind = Kind.ORDERED if ordered else Kind.CATEGORY
+    return TrainingColumn(Feature(name, kind, categories.type, categories), codes)
+
+
+def if_few_values(name: str, column: Column, most: int) -> TrainingColumn | None:
+    if most == 0:
+        return None
+    for rows in (_FIRST_LOOK_ROWS, len(column)):
+        typed = _category_column(name, column[:rows])
+        if (typed.n_codes or 0) > most:
+            return None
+    return typed
+
+
+def _training_column(
+    name: str, column: Column, categorical: bool, few_values: int
+) -> TrainingColumn:
+    arrow_type = value_type(column)
+    numeric = is_quantity(arrow_type)
+    if not (numeric or is_text(arrow_type) or is_binary(arrow_type) or arrow_type == pa.bool_()):
+        raise InputError(
+            f"Column {name!r} is of type {arrow_type}, which cannot be a feature. Drop it, or "
+            f"leave it out with source(path, ignore=[{name!r}]) (--ignore)."
+        )
+    if _holds_numbers(column) and not categorical:
+        few = if_few_values(name, column, few_values)
+        return few or numeric_column(_numeric_feature(name, column), column)
+    ordered = getattr(getattr(column, "type", None), "ordered", False)
+    return _category_column(name, column, ordered and not categorical)
+
+
+def _passed(name: str, kind: pa.DataType) -> TrainingColumn:
+    return TrainingColumn(
+        Feature(name, Kind.PASSED, pa.string() if is_text(kind) else kind), np.empty(0)
+    )
+
+
+def _chosen_indices(table: Table, features: list[int], names: Any, parameter: str) -> set[int]:
+    """From names, positions among the features, or a mask."""
+    chosen: list[Any] = [names] if isinstance(names, str | numbers.Integral) else list(names)
+    if all(isinstance(item, bool | np.bool_) for item in chosen) and len(chosen) == len(features):
+        chosen = list(np.flatnonzero(chosen))
+    indices = set()
+    for item in chosen:
+        is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
+        if isinstance(item, str):
+            indices.add(table.index(item, f"named in {parameter}"))
+        elif is_position and 0 <= item < len(features):
+            indices.add(features[item])
+        else:
+            raise InputError(
+                f"{parameter} takes column names, or positions below {len(features)}, not {item!r}."
+            )
+    return indices
+
+
+def _feature_indices(table: Table, y: Any) -> list[int]:
+    target = table.index(y, "the target") if isinstance(y, str) else None
+    features = [index for index in table.visible() if index != target]
+    shape = (table.n_rows, len(features))
+    if table.n_rows == 0 or not features:
+        lacking = "feature" if table.n_rows else "sample"
+        raise InputError(
+            f"Found a table with 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    return features
+
+
+class ColumnReader:
+    """Decides which of a table's columns are features, and how each is read."""
+
+    def __init__(self, table: Table, y: Any, reading: Reading) -> None:
+        self._table, self._reading = table, reading
+        self.features = _feature_indices(table, y)
+        categorical = () if reading.categorical is None else reading.categorical
+        self._declared = _chosen_indices(table, self.features, categorical, "categorical")
+        self._chosen = None
+        if reading.only is not None:
+            self._chosen = _chosen_indices(table, self.features, reading.only, "columns")
+            if not self._chosen <= set(self.features):
+                raise InputError(
+                    "columns names the target or an ignored column. Name only features."
+                )
+
+    def read(self, index: int, kept: Ints | None) -> TrainingColumn:
+        table, name, is_declared = self._table, self._table.names[index], index in self._declared
+        if self._chosen is not None and index not in self._chosen:
+            # Its cells must be read alike in every file that the model will transform.
+            cells = as_read(table.fetch(index), categorical=True) if table.from_csv else None
+            return _passed(name, pa.null() if cells is None else value_type(cells))
+        column = inferred(fetched := table.fetch(index), is_declared)
+        if self._chosen is not None and not _holds_numbers(column):
+            raise InputError(
+                f"Column {name!r} holds {value_type(column)}; only numbers can be cut."
+            )
+        if self._reading.only_numbers and not _holds_numbers(column):
+            is_known = table.from_csv or is_text(value_type(column))
+            return _passed(name, value_type(column) if is_known else pa.null())
+        column = column if kept is None else keep_rows(column, kept)
+        typed = _training_column(name, column, is_declared, self._reading.few_values)
+        if isinstance(fetched, TextColumn) and is_text(typed.feature.type) and fetched.is_padded():
+            return replace(typed, feature=replace(typed.feature, padded=True))
+        return typed

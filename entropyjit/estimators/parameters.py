@@ -1,0 +1,165 @@
+"""The parameters of each estimator, and the settings of the one engine that they stand for.
+
+The scikit-learn classes inherit their constructors from these. The command line builds them as
+they are, and so never imports scikit-learn, which takes a second.
+"""
+
+import numbers
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Literal
+
+from entropyjit.data.typed_columns import Reading
+from entropyjit.errors import InputError
+from entropyjit.estimators.checks import choice, leaf_weight, limit, seed
+from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
+from entropyjit.kernels.split.state import DAMPED_RATIO, GAIN, GAIN_RATIO, SplitParams
+from entropyjit.learn.discretization import FEW_VALUES, BinSettings
+from entropyjit.learn.settings import Settings
+from entropyjit.model.bins import checked_encoding
+from entropyjit.model.costs import checked_costs
+
+_USUAL_CONFIDENCE = 0.25
+CRITERIA = {"damped_ratio": DAMPED_RATIO, "gain": GAIN, "gain_ratio": GAIN_RATIO}
+
+
+# scikit-learn compares estimators by identity, and prints them in its own way.
+@dataclass(kw_only=True, eq=False, repr=False)
+class Parameters(ABC):
+    estimator_name: ClassVar[str]  # of the class that `load` makes of a saved model
+
+    n_jobs: int | None = None
+    memory_limit: str | int | None = None
+
+    @abstractmethod
+    def _plan(self) -> tuple[Reading, Settings | BinSettings]:
+        """Check the parameters, and say how to read a table and how to learn from it."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeParameters(Parameters):
+    max_depth: int | None = None
+    class_weight: Mapping[Any, float] | str | None = None
+    costs: Mapping[tuple[Any, Any], float] | None = None
+    categorical: Any = None
+
+    @abstractmethod
+    def _settings(self) -> Settings:
+        """Translate the parameters that are this algorithm's own."""
+
+    def _plan(self) -> tuple[Reading, Settings]:
+        settings = replace(self._settings(), costs=checked_costs(self.costs))
+        few_values = FEW_VALUES if settings.all_categories else 0
+        return Reading(None, self.class_weight, self.categorical, few_values), settings
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class EntropyTreeParameters(TreeParameters):
+    estimator_name = "EntropyTreeClassifier"
+
+    criterion: Literal["damped_ratio", "gain", "gain_ratio"] = "damped_ratio"
+    categorical_splits: Literal["grouped", "multiway"] = "grouped"
+    missing: Literal["branch", "fractional"] = "branch"
+    pruning: Literal["auto", "accuracy", "pessimistic"] | None = "auto"
+    min_samples_leaf: float = 1
+    max_leaf_nodes: int | None = None
+    random_state: Any = 0
+
+    def _settings(self) -> Settings:
+        if isinstance(self.criterion, str) and self.criterion in ("entropy", "log_loss"):
+            raise InputError(f"criterion {self.criterion!r} of scikit-learn is 'gain' here.")
+        pruning = choice("pruning", self.pruning, ("auto", "accuracy", "pessimistic", None))
+        splits = choice("categorical_splits", self.categorical_splits, ("grouped", "multiway"))
+        params = SplitParams(
+            criterion=CRITERIA[choice("criterion", self.criterion, tuple(CRITERIA))],
+            fractional=choice("missing", self.missing, ("branch", "fractional")) == "fractional",
+            strict_leaves=True,
+            min_leaf=leaf_weight(self.min_samples_leaf),
+            max_depth=limit("max_depth", self.max_depth, 0),
+            grouped=splits == "grouped",
+        )
+        is_tuned = pruning in ("auto", "accuracy")
+        # Plain gain and C4.5's multiway tests are defined on the values as they are.
+        is_classic = params.criterion == GAIN or (
+            params.criterion == GAIN_RATIO and not params.grouped
+        )
+        return Settings(
+            params,
+            collapse=pruning is not None,
+            confidence=None if pruning is None else _USUAL_CONFIDENCE,
+            tuning_seed=seed(self.random_state) if is_tuned else None,
+            for_probabilities=pruning == "auto",
+            pool_rare_values=is_tuned or not is_classic,
+            max_leaves=limit("max_leaf_nodes", self.max_leaf_nodes, 1),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class C45Parameters(TreeParameters):
+    estimator_name = "C45Classifier"
+
+    confidence: float = _USUAL_CONFIDENCE
+    min_samples_leaf: float = 2
+    prune: bool = True
+    subtree_raising: bool = True
+
+    def _settings(self) -> Settings:
+        if not isinstance(self.confidence, numbers.Real) or not 0 < self.confidence < 1:
+            raise InputError(f"confidence must lie between 0 and 1, not {self.confidence!r}.")
+        prune = choice("prune", self.prune, (True, False))
+        if prune and self.confidence > 0.5:
+            warnings.warn("A confidence above 0.5 prunes by training errors alone.", stacklevel=5)
+        params = SplitParams(
+            criterion=GAIN_RATIO,
+            fractional=True,
+            strict_leaves=False,
+            min_leaf=leaf_weight(self.min_samples_leaf),
+            max_depth=limit("max_depth", self.max_depth, 0),
+        )
+        return Settings(
+            params,
+            collapse=True,
+            confidence=float(self.confidence) if prune else None,
+            raise_subtrees=choice("subtree_raising", self.subtree_raising, (True, False)),
+            relocate=True,
+            exact="C4.5",
+        )
+
+
+class ID3Parameters(TreeParameters):
+    estimator_name = "ID3Classifier"
+
+    def _settings(self) -> Settings:
+        params = SplitParams(
+            criterion=GAIN,
+            fractional=False,
+            strict_leaves=True,
+            min_leaf=2 * WEIGHT_TOLERANCE,  # any weight that is not taken for zero
+            max_depth=limit("max_depth", self.max_depth, 0),
+        )
+        return Settings(params, all_categories=True, exact="ID3")
+
+
+@dataclass(eq=False, repr=False)
+class MDLPParameters(Parameters):
+    estimator_name = "MDLPDiscretizer"
+
+    method: Literal["fayyad-irani", "rmep"] = "fayyad-irani"
+    _: KW_ONLY
+    max_bins: int | None = None
+    min_bin_size: float = 0
+    columns: Any = None
+    encode: Literal["ordinal", "interval"] = "ordinal"
+
+    def _plan(self) -> tuple[Reading, BinSettings]:
+        checked_encoding(self.encode)
+        if not isinstance(self.min_bin_size, numbers.Real) or not self.min_bin_size >= 0:
+            raise InputError(f"min_bin_size must be 0 or more, not {self.min_bin_size!r}.")
+        settings = BinSettings(
+            rmep=choice("method", self.method, ("fayyad-irani", "rmep")) == "rmep",
+            max_bins=limit("max_bins", self.max_bins, 1),
+            min_size=float(self.min_bin_size),
+        )
+        return Reading(only_numbers=True, only=self.columns), settings

@@ -1,0 +1,145 @@
+"""What the drawings of a model share. To them, a discretizer is a tree with a branch per column."""
+
+import colorsys
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from entropyjit.data.spelling import show_text
+from entropyjit.errors import InputError
+from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.nodes import LEAF, NO_CHILD
+from entropyjit.model.base import Model, fitted_model
+from entropyjit.model.bins import BinsModel
+from entropyjit.model.conditions import Condition
+from entropyjit.model.rulebook import Rulebook
+from entropyjit.model.tree import Tree, TreeModel
+
+# Okabe and Ito's colours, which stay apart under every kind of colour blindness.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+_GOLDEN_FRACTION = 0.618
+# In a drawing, a group of categories ends in "and 30 more".
+MOST_DRAWN_VALUES = 12
+
+
+def _as_tree(model: BinsModel) -> TreeModel:
+    binned = [model.class_weights[feature.name] for feature in model.binned]
+    n_bins = np.array([len(w) - 1 if w[0].any() else 0 for w in binned], int)
+    has_nulls = np.array([weights[-1].any() for weights in binned], bool)
+    leaves = [weights[weights.any(axis=1)] for weights in binned]
+    totals = [weights.sum(axis=0) for weights in binned] or [np.ones(len(model.classes))]
+    class_weights = np.vstack([totals[0], *totals[: len(binned)], *leaves])
+    n_leaves = len(class_weights) - len(binned) - 1
+
+    def per_node(root: Any, columns: Any, leaf: Any) -> Ints:
+        return np.array([root, *columns, *[leaf] * n_leaves])
+
+    n_children = per_node(len(binned), n_bins + has_nulls, 0)
+    codes = np.array([code for n in n_bins for code in range(n)], int)
+    tree = Tree(
+        feature=per_node(0 if binned else LEAF, range(len(binned)), LEAF),
+        threshold=np.full(len(class_weights), np.nan),
+        exact_threshold=np.zeros(len(class_weights), int),
+        first_child=np.where(n_children, 1 + np.cumsum(n_children) - n_children, 0),
+        n_children=n_children,
+        null_child=per_node(NO_CHILD, np.where(has_nulls, n_bins, NO_CHILD), NO_CHILD),
+        nulls_seen=per_node(False, has_nulls, False),
+        class_weights=class_weights,
+        category_start=np.cumsum([0, *per_node(0, n_bins, 0)]),
+        category_code=codes,
+        category_child=codes,
+    )
+    return TreeModel(replace(model.schema, features=tuple(model.binned)), (tree,))
+
+
+class BinBook(Rulebook):
+    """Below the root, every row takes every column's branch."""
+
+    def _conditions_of(self, node: int) -> list[Condition]:
+        if node == 0:
+            return [Condition(feature, 1.0, False) for feature in self.model.features]
+        return super()._conditions_of(node)
+
+    def show_branch(self, node: int, most_values: int | None = None) -> str:
+        if 0 < node <= len(self.model.features):
+            return show_text(self.model.features[node - 1].name)
+        return super().show_branch(node, most_values)
+
+
+def rulebook_of(estimator: Any, event: Any = None) -> Rulebook:
+    """A tree of two classes shows the rate of `event`, or else of its rarer class."""
+    model = fitted_model(estimator, Model)
+    if isinstance(model, BinsModel):
+        tree = _as_tree(model)
+        return BinBook(tree, None if event is None else tree.event_position(event))
+    tree = fitted_model(model, TreeModel)
+    has_event = event is not None or len(tree.classes) == 2
+    return Rulebook(tree, tree.event_position(event) if has_event else None)
+
+
+def check_depth(max_depth: int | None) -> int | None:
+    if max_depth is not None and max_depth < 0:
+        raise InputError(f"max_depth must be 0 or more, not {max_depth}.")
+    return max_depth
+
+
+def depth_first(tree: Tree, max_depth: int | None) -> list[tuple[int, int]]:
+    """The nodes down to `max_depth`, each with its depth, and each before its children."""
+    check_depth(max_depth)
+    first_child, n_children = tree.first_child.tolist(), tree.n_children.tolist()
+    nodes, stack = [], [(0, 0)]
+    while stack:
+        node, depth = stack.pop()
+        nodes.append((node, depth))
+        if depth != max_depth:
+            stack += [(first_child[node] + i, depth + 1) for i in reversed(range(n_children[node]))]
+    return nodes
+
+
+def show_weight(weight: float, grouping: str = "") -> str:
+    return f"{weight:{grouping}.2f}".rstrip("0").removesuffix(".")
+
+
+def show_amount(amount: float) -> str:
+    return show_weight(round(amount) if amount >= 100 else amount, ",")
+
+
+def show_rows(rows: float, weight: float | None = None) -> str:
+    """`weight` is that of the rows, where they have weights."""
+    shown = show_amount(rows)
+    of_weight = "" if weight is None else f", weight {show_amount(weight)}"
+    return f"{shown} {'row' if shown == '1' else 'rows'}{of_weight}"
+
+
+def weight_of(tree: Tree, nodes: Any) -> float | None:
+    """The total weight of one node or several; None if that is just their number of rows."""
+    return None if tree.class_rows is None else float(tree.weight[nodes].sum())
+
+
+def show_rate(rate: float) -> str:
+    """With enough digits to tell a rare class's rates apart."""
+    return f"{rate:.{1 if rate >= 0.00995 or rate == 0 else 2 if rate >= 0.000995 else 3}%}"
+
+
+def shares_of(tree: Tree, labels: Ints | int) -> Floats:
+    """The share of each node's rows that have a label, which may be one for all."""
+    hits = tree.rows_by_class[np.arange(tree.node_count), labels]
+    return np.divide(hits, tree.rows, out=np.zeros_like(hits), where=tree.rows > 0)
+
+
+def show_leaves(count: int) -> str:
+    return "1 leaf" if count == 1 else f"{count:,} leaves"
+
+
+def class_colours(count: int) -> list[str]:
+    hues = (index * _GOLDEN_FRACTION % 1 for index in range(len(_COLOURS), count))
+    more = (colorsys.hls_to_rgb(hue, 0.4 + 0.1 * (i % 3), 0.55) for i, hue in enumerate(hues))
+    return [*_COLOURS[:count], *("#" + bytes(int(255 * c) for c in rgb).hex() for rgb in more)]
+
+
+def ranked_features(model: TreeModel) -> list[tuple[str, float]]:
+    """The name and importance of each that has some, from the most important down."""
+    importances = model.tree.importances(len(model.features))
+    ranked = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
+    return [(show_text(model.features[index].name), importances[index]) for index in ranked]

@@ -1,0 +1,79 @@
+"""What both plots draw with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from entropyjit.data.spelling import show_value
+from entropyjit.export.outline import class_colours
+from entropyjit.kernels.arrays import Floats
+from entropyjit.model.base import Model
+
+FONT_SIZE = 9
+INK, FAINT, LINE = "#1f2933", "#66707a", "#c3cad1"
+_MOST_COLOURED_CLASSES = 30
+_LONGEST_NAME = 30
+
+
+def new_axes(width: float, height: float) -> Any:
+    """Of so many inches."""
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Plots need Matplotlib: install entropyjit's extra `plot`.") from error
+    return pyplot.figure(figsize=(width, height)).add_subplot()
+
+
+def shortened(text: str, length: int = _LONGEST_NAME) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+class Palette:
+    """The heaviest classes have colours of their own, and any others share a grey."""
+
+    def __init__(self, model: Model, class_weights: Floats) -> None:
+        self.names = [shortened(show_value(label)) for label in model.classes]
+        self.colours = class_colours(len(self.names))
+        self._own = np.sort(np.argsort(-class_weights, kind="stable")[:_MOST_COLOURED_CLASSES])
+        for label in np.delete(np.arange(len(self.names)), self._own):
+            self.colours[label] = LINE
+
+    def draw_bars(
+        self, ax: Any, class_weights: Floats, boxes: Sequence[tuple[float, ...]], upright: bool
+    ) -> None:
+        """Divide each box (x, y, width, height) among the classes of a row of weights."""
+        from matplotlib.collections import PolyCollection
+
+        shares = class_weights[:, self._own] / class_weights.sum(axis=1, keepdims=True)
+        edges = np.column_stack(
+            [np.zeros(len(shares)), shares.cumsum(axis=1), np.ones(len(shares))]
+        )
+        colours = np.array([*(self.colours[label] for label in self._own), LINE])
+        rows, parts = np.nonzero(np.diff(edges) > 1e-9)
+        along = np.column_stack([edges[rows, parts + step] for step in (0, 1, 1, 0)])
+        across = np.broadcast_to([0, 0, 1, 1], along.shape)
+        corners = np.stack([across, along] if upright else [along, across], axis=2)
+        own = np.array(boxes)[rows, np.newaxis]
+        ax.add_collection(
+            PolyCollection(
+                list(own[..., :2] + corners * own[..., 2:]), facecolors=colours[parts], linewidths=0
+            )
+        )
+
+    def draw_legend(self, ax: Any) -> None:
+        from matplotlib.patches import Patch
+
+        entries = [(self.names[label], self.colours[label]) for label in self._own]
+        entries += [("others", LINE)] * (len(self._own) < len(self.names))
+        legend = ax.legend(
+            [Patch(color=colour) for _, colour in entries],
+            [name for name, _ in entries],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            ncols=1 + len(entries) // 16,
+            frameon=False,
+            fontsize=FONT_SIZE,
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)

@@ -1,0 +1,229 @@
+"""A tree from left to right, with its leaves as the rows of a table. Lengths are in points."""
+
+import heapq
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from entropyjit.errors import InputError
+from entropyjit.export.outline import (
+    MOST_DRAWN_VALUES,
+    check_depth,
+    rulebook_of,
+    show_leaves,
+    show_rate,
+    show_rows,
+    weight_of,
+)
+from entropyjit.export.plots.canvas import FAINT, FONT_SIZE, INK, LINE, Palette, new_axes
+from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.model.base import fitted_model
+from entropyjit.model.costs import choose_classes
+from entropyjit.model.rulebook import Rulebook
+from entropyjit.model.tree import Tree, TreeModel
+
+_POINTS_PER_INCH = 72
+_LINE_CHARACTERS, _MOST_LINES = 32, 10
+# Hinted letters are a little wider than their outlines.
+_HINTING = 1.03
+_LINE_HEIGHT, _PADDING, _GAP = 1.25 * FONT_SIZE, 4.0, 10.0
+_BAR_WIDTH, _BAR_HEIGHT = 60.0, 9.0
+
+
+@dataclass(eq=False)
+class _Box:
+    text: str
+    class_rows: Floats
+    weight: float | None  # where the rows have weights
+    label: int
+    hidden_leaves: int  # below it, if it is drawn as a leaf but is none
+    children: list["_Box"] = field(default_factory=list)
+    x: float = 0.0
+    y: float = 0.0
+    width: float = 0.0
+
+    def share_of(self, label: int) -> float:
+        return float(self.class_rows[label] / (self.class_rows.sum() or 1))
+
+    @property
+    def height(self) -> float:
+        return (self.text.count("\n") + 1) * _LINE_HEIGHT + _PADDING
+
+
+def _leaves_below(tree: Tree) -> Ints:
+    counts, parents = (tree.n_children == 0).astype(int).tolist(), tree.parent.tolist()
+    for node in range(tree.node_count - 1, 0, -1):
+        counts[parents[node]] += counts[node]
+    return np.array(counts)
+
+
+def _boxes(book: Rulebook, max_depth: int | None, max_leaves: int) -> list[_Box]:
+    """The heaviest nodes are opened first. Parents come before their children."""
+    tree = book.model.tree
+    leaves = _leaves_below(tree)
+
+    def box_of(node: int) -> _Box:
+        text = book.show_branch(node, MOST_DRAWN_VALUES)
+        text = textwrap.fill(
+            text, _LINE_CHARACTERS, max_lines=_MOST_LINES, break_on_hyphens=False, placeholder=" …"
+        )
+        hidden = int(leaves[node]) if tree.n_children[node] else 0
+        return _Box(text, tree.rows_by_class[node], weight_of(tree, node), tree.label[node], hidden)
+
+    boxes, room = [box_of(0)], max_leaves - 1
+    waiting = [(0.0, 0, 0, boxes[0])]
+    while waiting and room > 0:
+        _, node, depth, box = heapq.heappop(waiting)
+        children = tree.first_child[node] + np.arange(tree.n_children[node])
+        if len(children) == 0 or depth == max_depth:
+            continue
+        by_weight = children[np.argsort(-tree.weight[children], kind="stable")]
+        shown, others = np.split(by_weight, [room if len(children) > room + 1 else len(children)])
+        box.children = [box_of(child) for child in np.sort(shown).tolist()]
+        for child, drawn in zip(np.sort(shown).tolist(), box.children, strict=True):
+            heapq.heappush(waiting, (-tree.weight[child], child, depth + 1, drawn))
+        if len(others):
+            text, rows = f"{len(others):,} more branches", tree.rows_by_class[others].sum(axis=0)
+            (label,) = choose_classes(
+                tree.weight[None, others] @ tree.probabilities[others] / tree.weight[others].sum(),
+                tree.costs,
+            )
+            box.children.append(
+                _Box(text, rows, weight_of(tree, others), label, leaves[others].sum())
+            )
+        boxes, room = boxes + box.children, room - (len(box.children) - 1)
+    return boxes
+
+
+def _width(text: str) -> float:
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=FONT_SIZE)
+    return _HINTING * max(
+        text_to_path.get_text_width_height_descent(line, font, False)[0]
+        for line in text.split("\n")
+    )
+
+
+def _lay_out(boxes: list[_Box]) -> tuple[list[_Box], float]:
+    """Returns the boxes that are drawn as leaves, from the top down, and their whole height."""
+    for box in boxes:
+        box.width = _width(box.text) + 2 * _PADDING
+        for child in box.children:
+            child.x = box.x + box.width + 2 * _GAP
+    leaves, stack, height = [], [boxes[0]], 0.0
+    while stack:
+        box = stack.pop()
+        stack += box.children[::-1]
+        if not box.children:
+            box.y, height = height + (box.height + _PADDING) / 2, height + box.height + _PADDING
+            leaves.append(box)
+        else:  # A tall box needs room above its first leaf, to stay clear of its neighbours.
+            height += max(0.0, box.height - 2 * (_LINE_HEIGHT + _PADDING))
+    for box in reversed(boxes):
+        if box.children:
+            box.y = (box.children[0].y + box.children[-1].y) / 2
+    return leaves, height
+
+
+def _rate(box: _Box, event: int, palette: Palette) -> str:
+    return f"{palette.names[event]}: {show_rate(box.share_of(event))}"
+
+
+def _remark(box: _Box, event: int | None, palette: Palette) -> str:
+    share = f"{box.share_of(box.label):.0%}" if event is None else _rate(box, event, palette)
+    hidden = f", {show_leaves(box.hidden_leaves)}" if box.hidden_leaves else ""
+    return f"{share} of {show_rows(box.class_rows.sum(), box.weight)}{hidden}"
+
+
+def _draw_branches(ax: Any, boxes: list[_Box], palette: Palette, end: float, scale: float) -> None:
+    from matplotlib.collections import LineCollection
+    from matplotlib.patches import FancyBboxPatch
+
+    lines, widths = [], []
+    for box in boxes:
+        for child in box.children:
+            bend = child.x - _GAP
+            lines.append([(bend - _GAP, box.y), (bend, box.y), (bend, child.y), (child.x, child.y)])
+            widths.append(scale * (0.7 + 5 * child.class_rows.sum() / boxes[0].class_rows.sum()))
+        colour, is_cut = palette.colours[box.label], box.hidden_leaves and not box.children
+        ax.add_patch(
+            FancyBboxPatch(
+                (box.x, box.y - box.height / 2),
+                box.width,
+                box.height,
+                "round,pad=0,rounding_size=3",
+                facecolor="white" if box.children else f"{colour}22",
+                edgecolor=LINE if box.children else colour,
+                linestyle="dashed" if is_cut else "solid",
+                linewidth=0.8 * scale,
+            )
+        )
+    leaders = [[(box.x + box.width, box.y), (end, box.y)] for box in boxes if not box.children]
+    ax.add_collection(LineCollection(lines, linewidths=widths, colors=LINE, zorder=0))
+    ax.add_collection(LineCollection(leaders, linewidths=0.7 * scale, colors=LINE, linestyles=":"))
+
+
+def plot_tree(
+    model: Any,
+    max_depth: int | None = None,
+    max_leaves: int = 24,
+    ax: Any = None,
+    *,
+    event: Any = None,
+) -> Any:
+    """Draw a classifier, and return the Matplotlib axes.
+
+    Args:
+        model: A fitted classifier.
+        max_depth: Branches at this depth are drawn as leaves, with a dashed edge.
+        max_leaves: The heaviest nodes are opened until there are this many.
+        ax: Axes to scale the drawing into; by default a new figure of its size.
+        event: The class whose rate each node shows; by default the rarer of two, or none.
+    """
+    fitted = fitted_model(model, TreeModel)
+    if max_leaves < 1:
+        raise InputError(f"max_leaves must be 1 or more, not {max_leaves}.")
+    book = rulebook_of(fitted, event)
+    boxes = _boxes(book, check_depth(max_depth), max_leaves)
+    palette, is_own = Palette(fitted, fitted.tree.class_weights[0]), ax is None
+    ax = new_axes(1, 1) if is_own else ax
+    for box in boxes:
+        if box.children and book.event is not None:
+            box.text += f"\n{_rate(box, book.event, palette)}"
+    leaves, height = _lay_out(boxes)
+    bars = max(box.x + box.width for box in leaves) + _GAP
+    names = bars + _BAR_WIDTH + _GAP
+    remarks = names + max(_width(palette.names[box.label]) for box in leaves) + _GAP
+    width = remarks + max(_width(_remark(box, book.event, palette)) for box in leaves)
+    size = np.array([width, height]) + 2 * _GAP
+    if is_own:
+        ax.figure.set_size_inches(*size / _POINTS_PER_INCH)
+        ax.set_position((0, 0, 1, 1))
+    scale = min(ax.bbox.size * _POINTS_PER_INCH / ax.figure.dpi / size)
+
+    def write(x: float, box: _Box, text: str, colour: str) -> None:
+        ax.text(
+            x,
+            box.y,
+            text,
+            color=colour,
+            size=FONT_SIZE * scale,
+            va="center_baseline" if "\n" not in text else "center",
+            parse_math=False,
+        )
+
+    _draw_branches(ax, boxes, palette, bars, scale)
+    for box in boxes:
+        write(box.x + _PADDING, box, box.text, INK)
+    for box in leaves:
+        write(names, box, palette.names[box.label], INK)
+        write(remarks, box, _remark(box, book.event, palette), FAINT)
+    places = [(bars, box.y - _BAR_HEIGHT / 2, _BAR_WIDTH, _BAR_HEIGHT) for box in leaves]
+    palette.draw_bars(ax, np.array([box.class_rows for box in leaves]), places, upright=False)
+    ax.set(xlim=(-_GAP, width + _GAP), ylim=(height + _GAP, -_GAP), aspect="equal")
+    ax.set_axis_off()
+    return ax

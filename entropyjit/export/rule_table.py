@@ -1,0 +1,133 @@
+"""A model as a table of rules."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.spelling import interval_labels, show_threshold, show_value
+from entropyjit.export.outline import depth_first, rulebook_of, shares_of
+from entropyjit.io.arrow_types import is_text
+from entropyjit.kernels.arrays import Floats
+from entropyjit.model.conditions import Bound, Condition, bin_bounds
+from entropyjit.model.rulebook import Rulebook
+
+_CONDITION = pa.struct(
+    {
+        "column": pa.string(),
+        "above": pa.float64(),
+        "at_most": pa.float64(),
+        "exact_above": pa.string(),
+        "exact_at_most": pa.string(),
+        "values": pa.list_(pa.string()),
+        "null_share": pa.float64(),
+        "other_values": pa.bool_(),
+    }
+)
+
+
+class _AsData:
+    def __init__(self) -> None:
+        self._values: dict[str, list[str]] = {}
+
+    def _all_values(self, condition: Condition) -> list[str]:
+        feature = condition.feature
+        if feature.name not in self._values:
+            self._values[feature.name] = (
+                interval_labels(feature)
+                if feature.categories is None
+                else [
+                    value.as_py() if is_text(value.type) else show_value(value)
+                    for value in feature.categories
+                ]
+            )
+        return self._values[feature.name]
+
+    def __call__(self, condition: Condition) -> tuple[Any, ...]:
+        feature, codes = condition.feature, condition.passing_codes()
+        bounds: tuple[Bound, Bound] = (condition.above, condition.at_most)
+        if codes and feature.categories is None and len(codes) == 1 and not feature.walls:
+            bounds = bin_bounds(feature, codes[0])
+            codes = None
+        if codes is not None:
+            listed = codes[:-1] if condition.takes_pool else codes
+            values = [self._all_values(condition)[code] for code in listed]
+            return (
+                feature.name,
+                None,
+                None,
+                None,
+                None,
+                values,
+                condition.null_share,
+                condition.takes_pool,
+            )
+        numbers = (None if bound is None else float(bound) for bound in bounds)
+        exact = (None if b is None else show_threshold(feature, b, tidy=False) for b in bounds)
+        return feature.name, *numbers, *exact, None, condition.null_share, False
+
+
+def numbered_conditions(
+    book: Rulebook, leaves: list[int]
+) -> tuple[list[Condition], list[list[int]]]:
+    """Neighbouring rules share most conditions: the distinct ones, and each rule's among them."""
+    numbers: dict[Condition, int] = {}
+    rules = [[numbers.setdefault(c, len(numbers)) for c in book.rule(leaf)] for leaf in leaves]
+    return list(numbers), rules
+
+
+def leaves_of(book: Rulebook) -> list[int]:
+    """From the top of the tree's text to its bottom."""
+    tree = book.model.tree
+    return [node for node, _ in depth_first(tree, None) if tree.n_children[node] == 0]
+
+
+def _lift(shares: Floats, of_table: Floats) -> Floats:
+    return np.divide(shares, of_table, out=np.zeros_like(shares), where=of_table > 0)
+
+
+def rule_measures(book: Rulebook, leaves: list[int]) -> dict[str, Floats]:
+    """The figures of each rule, by the names that `export_rules` gives them."""
+    tree = book.model.tree
+    labels, weights = tree.label[leaves], tree.weight[leaves]
+    confidence = tree.class_weights[leaves, labels] / weights
+    measures = {"rows": tree.rows[leaves]} | (
+        {} if tree.class_rows is None else {"weight": weights}
+    )
+    measures |= {
+        "support": weights / tree.weight[0],
+        "confidence": confidence,
+        "lift": _lift(confidence, tree.class_weights[0, labels] / tree.weight[0]),
+    }
+    if book.event is not None:
+        rates, name = shares_of(tree, book.event), book.model.classes[book.event].as_py()
+        measures[f"rate_{name}"] = rates[leaves]
+        measures[f"lift_{name}"] = _lift(rates[leaves], rates[0])
+        measures[f"proba_{name}"] = tree.probabilities[leaves, book.event]
+    return measures
+
+
+def export_rules(model: Any, *, event: Any = None) -> pa.Table:
+    """A row per leaf of a classifier, or per bin of a discretizer.
+
+    The columns are `leaf`, `rule` (as text), `conditions` (as data, one per column), `class`,
+    `rows`, their `weight` if they have one, `support` (their share of all), `confidence` (the
+    class's share of them) and `lift`. For `event`, by default the rarer of two classes, there are
+    also `rate_<event>`, `lift_<event>` and `proba_<event>`.
+    """
+    book = rulebook_of(model, event)
+    leaves = leaves_of(book)
+    conditions, rules = numbered_conditions(book, leaves)
+    described = pa.array(list(map(_AsData(), conditions)), _CONDITION)
+    chosen = pa.array(itertools.chain.from_iterable(rules), pa.int64())
+    offsets = np.cumsum([0, *map(len, rules)])
+    return pa.table(
+        {
+            "leaf": leaves,
+            "rule": [book.show_rule(leaf) for leaf in leaves],
+            "conditions": pa.ListArray.from_arrays(offsets, described.take(chosen)),
+            "class": book.model.classes.take(book.model.tree.label[leaves]),
+            **rule_measures(book, leaves),
+        }
+    )

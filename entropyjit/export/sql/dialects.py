@@ -1,0 +1,248 @@
+"""How each database spells names and values, and holds times."""
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.feature import Feature
+from entropyjit.data.spelling import show_value
+from entropyjit.errors import InputError, listed
+from entropyjit.io.arrow_types import is_number, is_text, time_scale
+
+# Our own names in a query start with this, to stay clear of the user's.
+OWN = "entropyjit_"
+ROW, ROWS = f"{OWN}row", f"{OWN}rows"
+
+_SECOND, _MICROSECOND = 10**9, 1000
+
+
+def quoted(name: str) -> str:
+    if not name or "\0" in name:
+        raise InputError(f"SQL cannot name a column or table {name!r}. Rename it.")
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Dialect:
+    """What DuckDB and PostgreSQL agree on. The table is always `t`."""
+
+    most_case_nodes: float = math.inf
+    _own_columns = f"t.* EXCLUDE ({ROW})"
+    _nul = "chr(0)"
+
+    def column(self, feature: Feature) -> str:
+        """In the form that is compared with values."""
+        column = f"t.{quoted(feature.name)}"
+        return f"nullif(trim(CAST({column} AS TEXT), ' '), '')" if feature.padded else column
+
+    def nan(self, feature: Feature) -> str | None:
+        """Where the column can hold one. It compares as the largest number."""
+        return "'NaN'::float8" if is_number(feature.type) else None
+
+    def text(self, text: str) -> str:
+        parts = ["'" + part.replace("'", "''") + "'" for part in text.split("\0")]
+        return parts[0] if len(parts) == 1 else "(" + f" || {self._nul} || ".join(parts) + ")"
+
+    def binary(self, value: bytes) -> str:
+        return f"unhex('{value.hex()}')"
+
+    def number(self, number: int | float) -> str:
+        return f"'{number}'::float8" if math.isinf(number) else repr(number)
+
+    def boolean(self, value: bool) -> str:
+        return str(value).upper()
+
+    def _tick(self, kind: pa.DataType) -> int:
+        """The finest step of a temporal type, in nanoseconds."""
+        return _MICROSECOND
+
+    def time(self, kind: pa.DataType, count: int | float) -> str:
+        """Rounded down to what the database can hold."""
+        measure, unit = time_scale(kind) or ("", 1)
+        tick = self._tick(kind)
+        ticks = math.floor(Fraction(count) * unit / tick)
+        if measure == "durations":
+            return f"INTERVAL '{ticks} microseconds'"
+        instant = np.datetime64(ticks, "us") if tick == _MICROSECOND else np.datetime64(ticks, "ns")
+        day, clock = str(instant).split("T")
+        clock, fine = clock.rstrip("0").removesuffix("."), "" if tick == _MICROSECOND else "_NS"
+        if pa.types.is_date(kind) and clock == "00:00:00":
+            return f"DATE '{day}'"
+        if pa.types.is_time(kind):
+            return f"TIME{fine} '{clock}'"
+        return (
+            f"TIMESTAMPTZ '{day} {clock}+00'"
+            if getattr(kind, "tz", None)
+            else f"TIMESTAMP{fine} '{day} {clock}'"
+        )
+
+    def holds(self, value: pa.Scalar) -> bool:
+        """Whether a column can equal this category."""
+        scale = time_scale(value.type)
+        return not scale or value.value * scale[1] % self._tick(value.type) == 0
+
+    def value(self, value: pa.Scalar) -> str:
+        if time_scale(value.type):
+            return self.time(value.type, value.value)
+        item = value.as_py()
+        if isinstance(item, bool):
+            return self.boolean(item)
+        if isinstance(item, str):
+            return self.text(item)
+        if isinstance(item, bytes):
+            return self.binary(item)
+        return f"{item:f}" if isinstance(item, Decimal) else self.number(item)
+
+    def label(self, value: pa.Scalar) -> str:
+        return self.value(value)
+
+    def values(self, rows: list[str]) -> str:
+        return "VALUES\n" + ",\n".join(rows)
+
+    def numbered_rows(self, table: str, features: list[Feature]) -> str:
+        """A query for `ROW` and at least these columns."""
+        return f"SELECT row_number() OVER () AS {ROW}, * FROM {table}"
+
+    def with_scores(
+        self, table: str, features: list[Feature], scores: str, kept: str, outputs: str
+    ) -> str:
+        """Select `kept`, or all columns, and `outputs`, in the table's order. `scores` is `s`."""
+        return (
+            f"SELECT {kept or self._own_columns},\n  {outputs}\n"
+            f"FROM {ROWS} AS t JOIN {scores} AS s ON s.{ROW} = t.{ROW} ORDER BY t.{ROW}"
+        )
+
+
+class _DuckDB(Dialect):
+    def number(self, number: int | float) -> str:
+        # Without an exponent it would be a DECIMAL, and be rounded to a FLOAT column's width.
+        text = super().number(number)
+        return f"{text}e0" if "." in text and "e" not in text else text
+
+    def _tick(self, kind: pa.DataType) -> int:
+        is_fine = getattr(kind, "unit", "") == "ns" and not getattr(kind, "tz", None)
+        return 1 if is_fine and not pa.types.is_duration(kind) else _MICROSECOND
+
+
+class _PostgreSQL(Dialect):
+    # Its JIT compiler, which is on by default, takes milliseconds for each node of a CASE.
+    most_case_nodes = 4000
+    _own_columns = f"(t.{OWN}whole).*"
+
+    def text(self, text: str) -> str:
+        if "\0" in text:
+            raise InputError(f"PostgreSQL cannot hold the NUL character of {text!r}. Remove it.")
+        # An escape string means the same whatever `standard_conforming_strings` is set to.
+        return (
+            "E" + super().text(text.replace("\\", "\\\\")) if "\\" in text else super().text(text)
+        )
+
+    def binary(self, value: bytes) -> str:
+        return f"decode('{value.hex()}', 'hex')"
+
+    def holds(self, value: pa.Scalar) -> bool:
+        return super().holds(value) and not (is_text(value.type) and "\0" in value.as_py())
+
+    def numbered_rows(self, table: str, features: list[Feature]) -> str:
+        return (
+            f"SELECT row_number() OVER () AS {ROW}, {OWN}t AS {OWN}whole, * FROM {table} AS {OWN}t"
+        )
+
+
+class _SQLite(Dialect):
+    """Times are compared as counts of their unit, and may be stored so or as ISO 8601 text."""
+
+    _nul = "char(0)"
+    _LONGEST_LIST = 20_000
+    _SMALL, _SCALE = 2.0**-900, 2.0**-300
+
+    def column(self, feature: Feature) -> str:
+        column, scale = super().column(feature), time_scale(feature.type)
+        if is_text(feature.type):
+            return f"{column} COLLATE BINARY"
+        if is_number(feature.type) or pa.types.is_duration(feature.type):
+            # Its own import leaves numbers as text, which it would compare letter by letter.
+            return f"CAST(nullif({column}, '') AS NUMERIC)"
+        if scale is None:
+            return column
+        if scale[1] > _SECOND:
+            count = f"unixepoch({column}) / {scale[1] / _SECOND}"
+        else:
+            is_clock, per_second = pa.types.is_time(feature.type), _SECOND // scale[1]
+            # SQLite's own functions round to milliseconds, so the fraction is read apart.
+            fraction = f"('0' || substr({column}, {9 if is_clock else 20}))"
+            seconds = (
+                f"unixepoch({column}, (0.5 - {fraction}) || ' seconds')" + " % 86400" * is_clock
+            )
+            ticks = f"CAST(0.5 + {fraction} * {_SECOND} AS INTEGER)"
+            count = f"{seconds} * {per_second} + {ticks}" + f" / {scale[1]}.0" * (scale[1] > 1)
+        return f"iif(typeof({column}) = 'text', {count}, {column})"
+
+    def nan(self, feature: Feature) -> str | None:
+        return None  # It is stored as null.
+
+    def binary(self, value: bytes) -> str:
+        return f"X'{value.hex()}'"
+
+    def number(self, number: int | float) -> str:
+        """SQLite's parser can miss the nearest float: for tiny ones, and for digits near a tie."""
+        if math.isinf(number):
+            return "9e999" if number > 0 else "-9e999"
+        if 0 < abs(number) < self._SMALL:
+            return f"({self.number(number / self._SCALE)} * {self.number(self._SCALE)})"
+        text = repr(number)
+        is_clear = abs(Decimal(text) - Decimal(number)) <= 0.2 * math.ulp(number)
+        return text if is_clear else f"{number:.18g}"
+
+    def boolean(self, value: bool) -> str:
+        return str(int(value))
+
+    def _tick(self, kind: pa.DataType) -> int:
+        return 1
+
+    def time(self, kind: pa.DataType, count: int | float) -> str:
+        return self.number(count)
+
+    def label(self, value: pa.Scalar) -> str:
+        is_dated = time_scale(value.type) and not pa.types.is_duration(value.type)
+        return self.text(show_value(value)) if is_dated else self.value(value)
+
+    def values(self, rows: list[str]) -> str:
+        """SQLite 3.40 may plan no index on a very long list, but does on a union of lists."""
+        starts, one = range(0, len(rows), self._LONGEST_LIST), super().values
+        lists = (f"SELECT * FROM ({one(rows[i : i + self._LONGEST_LIST])})" for i in starts)
+        return "\nUNION ALL ".join(lists)
+
+    def _key(self, alias: str, features: list[Feature]) -> list[str]:
+        return [f"{alias}.{quoted(feature.name)} COLLATE BINARY" for feature in features]
+
+    def numbered_rows(self, table: str, features: list[Feature]) -> str:
+        # A numbered column could not be left out again, so rows are known by their values.
+        named = (
+            f"{key} AS {quoted(f.name)}"
+            for key, f in zip(self._key("t", features), features, strict=True)
+        )
+        return super().numbered_rows(
+            f"(SELECT DISTINCT {', '.join(named)} FROM {table} AS t)", features
+        )
+
+    def with_scores(
+        self, table: str, features: list[Feature], scores: str, kept: str, outputs: str
+    ) -> str:
+        numbered, own = (", ".join(self._key(alias, features)) for alias in "rt")
+        return (
+            f"SELECT {kept or 't.*'},\n  {outputs}\nFROM {table} AS t\n"
+            f"LEFT JOIN {ROWS} AS r ON ({numbered}) IS ({own})\n"
+            f"LEFT JOIN {scores} AS s ON s.{ROW} = r.{ROW}"
+        )
+
+
+_DIALECTS = {"duckdb": _DuckDB, "postgresql": _PostgreSQL, "sqlite": _SQLite}
+
+
+def dialect_named(name: str) -> Dialect:
+    if name not in _DIALECTS:
+        raise InputError(f"dialect must be one of {listed(_DIALECTS)}, not {name!r}.")
+    return _DIALECTS[name]()

@@ -1,0 +1,114 @@
+"""The query for a tree or for bins."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.spelling import interval_labels
+from entropyjit.errors import InputError, listed
+from entropyjit.export.sql.cases import Cases
+from entropyjit.export.sql.dialects import OWN, Dialect, dialect_named, quoted
+from entropyjit.export.sql.predicates import Predicates
+from entropyjit.export.sql.walk import walking_query
+from entropyjit.io.sources import as_names
+from entropyjit.kernels.nodes import EVERY_CHILD
+from entropyjit.model.base import Model, fitted_model
+from entropyjit.model.bins import BinsModel, checked_encoding
+from entropyjit.model.tree import TreeModel
+
+# Each probability repeats the tree's CASE. Beyond this many, the tree is shorter as data.
+_MOST_CASES = 9
+
+
+def _select(outputs: Iterable[str], table: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(outputs) + f"\nFROM {table} AS t"
+
+
+def _tree_query(
+    model: TreeModel, dialect: Dialect, table: str, names: list[str], keep: Sequence[str]
+) -> str:
+    own = {feature.name.lower() for feature in model.features}
+    returned, kept = (
+        {name.lower() for name in keep} or own,
+        ", ".join(f"t.{quoted(name)}" for name in keep),
+    )
+    if clashing := [name for name in names if name.lower() in returned]:
+        raise InputError(f"The table has a column {listed(clashing)}. Set prefix (--prefix).")
+    if reserved := [name for name in own if name.startswith(OWN)]:
+        raise InputError(f"The query needs names such as {listed(reserved)} itself. Rename those.")
+    tree, names = model.tree, [quoted(name) for name in names]
+    spreads = (tree.null_child[tree.n_children > 0] == EVERY_CHILD).any()
+    is_long = len(names) > _MOST_CASES or len(names) * tree.node_count > dialect.most_case_nodes
+    if spreads or (is_long and tree.node_count > 1):
+        return walking_query(model, dialect, table, kept, names)
+    cases = Cases(model, Predicates(dialect))
+    classes, labels = [dialect.label(label) for label in model.classes], tree.label.tolist()
+
+    def probability(label: int) -> str:
+        values = tree.probabilities[:, label].tolist()
+        return (
+            f"CAST({cases.expression(lambda end: dialect.number(values[end]))} AS DOUBLE PRECISION)"
+        )
+
+    outputs = [
+        cases.expression(lambda end: classes[labels[end]]),
+        *map(probability, range(len(names) - 1)),
+    ]
+    named = (f"{value} AS {name}" for value, name in zip(outputs, names, strict=True))
+    return _select([kept or "t.*", *named], table)
+
+
+def _bins_query(
+    model: BinsModel, dialect: Dialect, table: str, encode: str, keep: Sequence[str]
+) -> str:
+    predicates = Predicates(dialect)
+
+    def output(feature: Feature) -> str:
+        if feature.kind is not Kind.BINNED:
+            return f"t.{quoted(feature.name)}"
+        bins = [
+            str(index) if encode == "ordinal" else dialect.text(label)
+            for index, label in enumerate(interval_labels(feature))
+        ]
+        return f"{predicates.bin(feature, feature.cuts, bins)} AS {quoted(feature.name)}"
+
+    own = {feature.name for feature in model.features}
+    kept = [f"t.{quoted(name)}" for name in dict.fromkeys(keep) if name not in own]
+    return _select([*kept, *map(output, model.features)], table)
+
+
+def export_sql(
+    model: Any,
+    table: str | Sequence[str] = "data",
+    dialect: str = "duckdb",
+    proba: bool = False,
+    *,
+    prefix: str = "",
+    keep: str | Iterable[str] = (),
+    encode: Literal["ordinal", "interval"] | None = None,
+) -> str:
+    """One query that gives what `predict`, or a discretizer's `transform`, would.
+
+    Args:
+        model: A fitted classifier, whose query returns the table's columns and `prediction`; or a
+            discretizer, whose query returns its features, with bins in place.
+        table: The name of a table or view, or its parts: `("sales", "orders")`.
+        dialect: "duckdb", "sqlite" or "postgresql".
+        proba: Whether a classifier adds `proba_<class>`.
+        prefix: For the names of the columns that a classifier adds.
+        keep: The columns that a classifier returns, if not all; or further ones for a discretizer.
+        encode: How bins are written; by default as the discretizer does.
+    """
+    fitted, spelling = fitted_model(model, Model), dialect_named(dialect)
+    source = ".".join(map(quoted, as_names(table)))
+    if isinstance(fitted, BinsModel) and not proba:
+        chosen = checked_encoding(encode or getattr(model, "encode", "ordinal"))
+        return _bins_query(fitted, spelling, source, chosen, as_names(keep))
+    tree = fitted_model(fitted, TreeModel)
+    return _tree_query(
+        tree,
+        spelling,
+        source,
+        [prefix + n for n in tree.output_names(proba)],
+        list(dict.fromkeys(as_names(keep))),
+    )

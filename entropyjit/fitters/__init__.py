@@ -1,1 +1,0 @@
-"""Each estimator's parameters and fit, without scikit-learn, which takes a second to import."""

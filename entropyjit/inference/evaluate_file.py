@@ -1,0 +1,60 @@
+"""Measure a classifier on labelled files."""
+
+from typing import Any
+
+from entropyjit.data.encoding import label_feature, label_positions
+from entropyjit.data.table import Table
+from entropyjit.data.values import Column
+from entropyjit.errors import InputError
+from entropyjit.inference.evaluation import Evaluation, Evaluator, LabelledBatch, labelled_batch
+from entropyjit.inference.predictor import predictor_of
+from entropyjit.inference.runs import Progress, Run
+from entropyjit.inference.streams import Pass
+from entropyjit.io.locations import StrPath
+from entropyjit.io.sources import Source
+from entropyjit.model.base import fitted_model
+from entropyjit.model.tree import TreeModel
+
+
+def evaluate_file(
+    model: Any,
+    source: Source | StrPath,
+    target: str | None = None,
+    *,
+    event: Any = None,
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Measure a classifier on labelled Parquet or CSV files of any size.
+
+    Args:
+        model: A fitted classifier, or the path of a saved one.
+        source: A file, folder or glob, or a `source`.
+        target: The column that holds the labels; by default the one that it was trained on.
+        event: The class whose lift and calibration are shown; by default the rarest in training.
+        n_jobs: Threads; by default the classifier's own setting.
+        progress: Called after each batch with the rows done and, if known, their total.
+    """
+    run = Run(model, source, n_jobs)
+    fitted = fitted_model(run.model, TreeModel)
+    name = fitted.schema.target if target is None else target
+    if name is None:
+        raise InputError("The model was not trained on a named column. Give target (--target).")
+    predictor, labels = predictor_of(fitted), label_feature(name, fitted.classes)
+    evaluator = Evaluator(fitted, fitted.event_position(event))
+
+    def locate(table: Table) -> list[int]:
+        place = table.index(name, "the target")
+        return [*predictor.locate(table.without(place)), place]
+
+    def work(columns: list[Column], _: object, n_rows: int) -> LabelledBatch:
+        truth, labelled = label_positions(columns[-1], labels)
+        return labelled_batch(
+            predictor.score_columns(columns[:-1], n_rows), truth, labelled.astype(float)
+        )
+
+    job = Pass([*predictor.features, labels], locate, (), predictor.batch_rows, work)
+    evaluator.add(fitted.trees[0], run.results(job, progress))
+    if not evaluator.n_rows:
+        raise InputError(f"No row has a label in {name!r}, so there is nothing to evaluate.")
+    return evaluator.evaluation(run.n_rows - evaluator.n_rows)

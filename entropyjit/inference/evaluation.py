@@ -1,0 +1,222 @@
+"""Compare a tree's predictions with the labels."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from entropyjit.data.encoding import labels_like
+from entropyjit.data.labels import split_off_weights
+from entropyjit.data.table import Table
+from entropyjit.inference.batches import score_input
+from entropyjit.inference.predictor import Predictor, predictor_of
+from entropyjit.inference.ranking import Ranking
+from entropyjit.inference.traversal import Scores
+from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.predict.transitions import TIE
+from entropyjit.model.costs import choose_classes
+from entropyjit.model.tree import Tree, TreeModel
+
+# As in scikit-learn, so that one impossible row does not make the loss infinite.
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How a classifier did on labelled rows.
+
+    Attributes:
+        classes: The model's.
+        event: The class of `bands`, and with two classes that of `auc` and `average_precision`.
+        n_rows: The rows that have a label.
+        confusion: Rows by true class and predicted class. The last row is for other labels.
+        log_loss: The mean of -ln(probability of the true class).
+        brier: The mean squared error of the probabilities: of one class if there are two, and
+            otherwise summed over the classes.
+        expected_cost: The mean cost of a row under the model's `costs`; without any, the errors.
+        class_auc: By class, against all others; None where either side has no rows.
+        class_average_precision: Likewise.
+        bands: A row for each tenth of the rows, by falling probability of `event`: its `lowest`
+            and `highest` probability, `rows`, the mean `predicted` and the `observed` rate, `lift`,
+            and the share of all events `captured` so far.
+        n_unlabelled: Rows without a label, which count nowhere else.
+        new_values: Per column, the rows whose category the model has never seen, if any.
+    """
+
+    classes: list[Any]
+    event: Any
+    n_rows: int
+    confusion: Ints
+    log_loss: float
+    brier: float
+    expected_cost: float
+    class_auc: list[float | None]
+    class_average_precision: list[float | None]
+    bands: pa.Table
+    n_unlabelled: int
+    new_values: dict[str, int]
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.confusion.sum())
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always predicting the model's class that is commonest here."""
+        return float(self.confusion[:-1].sum(axis=1).max() / self.confusion.sum())
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's kappa: the share of chance's errors that are avoided. None if it makes none."""
+        shares = self.confusion / self.confusion.sum()
+        chance = float(shares[:-1].sum(axis=1) @ shares.sum(axis=0))
+        return (self.accuracy - chance) / (1 - chance) if chance < 1 else None
+
+    def _overall(self, by_class: list[float | None]) -> float | None:
+        if len(self.classes) == 2:
+            return by_class[self.classes.index(self.event)]
+        known = [figure for figure in by_class if figure is not None]
+        return fmean(known) if known else None
+
+    @property
+    def auc(self) -> float | None:
+        """The area under the ROC curve of `event`, or with more classes the mean over them."""
+        return self._overall(self.class_auc)
+
+    @property
+    def average_precision(self) -> float | None:
+        """Of `event`, or with more than two classes the mean over them."""
+        return self._overall(self.class_average_precision)
+
+    def _hits_over(self, totals: Ints) -> list[float | None]:
+        pairs = zip(self.confusion.diagonal().tolist(), totals.tolist(), strict=True)
+        return [hits / total if total else None for hits, total in pairs]
+
+    @property
+    def precision(self) -> list[float | None]:
+        """By class; None for one that is never predicted."""
+        return self._hits_over(self.confusion.sum(axis=0))
+
+    @property
+    def recall(self) -> list[float | None]:
+        """By class; None for one that has no rows."""
+        return self._hits_over(self.confusion[:-1].sum(axis=1))
+
+
+@dataclass(frozen=True)
+class LabelledBatch:
+    """Scored rows in a form that is small to send. Other labels count as one more class."""
+
+    places: Ints  # of rows that end at one node, in the flattened table of nodes by true labels
+    weights: Floats  # at those places
+    blends: Floats  # the probabilities of the other rows
+    blend_labels: Ints
+    blend_weights: Floats
+    n_rows: int
+    new_values: Counter[str]
+
+
+def labelled_batch(scores: Scores, truth: Ints, weights: Floats) -> LabelledBatch:
+    """`truth` is negative for other labels, and `weights` are zero for rows that do not count."""
+    n_labels, blended = scores.blends.shape[1] + 1, scores.blended_rows
+    truth, is_counted = truth % n_labels, weights > 0
+    is_whole = is_counted.copy()
+    is_whole[blended] = False
+    coded = pa.array((scores.nodes * n_labels + truth)[is_whole]).dictionary_encode()
+    kept = is_counted[blended]
+    return LabelledBatch(
+        coded.dictionary.to_numpy(),
+        np.bincount(coded.indices.to_numpy(), weights[is_whole]).astype(np.float64),
+        scores.blends[kept],
+        truth[blended[kept]],
+        weights[blended[kept]],
+        int(np.count_nonzero(is_counted)),
+        Counter(scores.new_values),
+    )
+
+
+class Evaluator:
+    """Sums up batches, from one tree or from several with the same classes, in flat memory."""
+
+    def __init__(self, model: TreeModel, event: int) -> None:
+        self._model, self._event, n_classes = model, event, len(model.classes)
+        self._confusion = np.zeros((n_classes + 1, n_classes))
+        self._rankings = [Ranking(*np.empty((3, 0)))] * n_classes
+        self._log_loss = self._squared_error = 0.0
+        self._new_values = Counter[str]()
+        self.n_rows = 0
+
+    def _add_groups(self, probabilities: Floats, predicted: Ints, weights: Floats) -> None:
+        """Each group of rows has its probabilities, its class, and a weight for each true label."""
+        np.add.at(self._confusion.T, predicted, weights)
+        hits, rows = weights[:, :-1], weights.sum(axis=1)
+        losses = -np.log(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+        self._log_loss += (hits * losses).sum() - weights[:, -1].sum() * np.log(_LEAST_PROBABILITY)
+        self._squared_error += rows @ (1 + (probabilities**2).sum(axis=1))
+        self._squared_error -= 2 * (hits * probabilities).sum()
+        self._rankings = [
+            ranking + Ranking(probabilities[:, label], hits[:, label], rows)
+            for label, ranking in enumerate(self._rankings)
+        ]
+
+    def add(self, tree: Tree, batches: Iterable[LabelledBatch]) -> float:
+        """Add all the batches that one tree scored, and return its accuracy on them."""
+        n_labels, before = len(self._confusion), self._confusion.copy()
+        at_nodes = np.zeros((tree.node_count, n_labels))
+        for batch in batches:
+            at_nodes.ravel()[batch.places] += batch.weights
+            self.n_rows += batch.n_rows
+            self._new_values += batch.new_values
+            if n_blends := len(batch.blends):
+                weights = np.zeros((n_blends, n_labels))
+                weights[np.arange(n_blends), batch.blend_labels] = batch.blend_weights
+                self._add_groups(
+                    batch.blends, choose_classes(batch.blends, tree.costs, TIE), weights
+                )
+        ends = at_nodes.any(axis=1)
+        self._add_groups(tree.probabilities[ends], tree.label[ends], at_nodes[ends])
+        added = self._confusion - before
+        return float(added.trace() / (added.sum() or 1))
+
+    def evaluation(self, n_unlabelled: int) -> Evaluation:
+        """Needs at least one row."""
+        confusion, costs, classes = self._confusion, self._model.costs, self._model.classes
+        total, is_whole = confusion.sum(), (confusion % 1 == 0).all()
+        extra = costs["extra"] @ confusion[costs["true"], costs["predicted"]]
+        return Evaluation(
+            classes=classes.to_pylist(),
+            event=classes[self._event].as_py(),
+            n_rows=self.n_rows,
+            confusion=confusion.astype(np.int64) if is_whole else confusion,
+            log_loss=float(self._log_loss / total),
+            brier=max(0.0, float(self._squared_error / total / (2 if len(classes) == 2 else 1))),
+            expected_cost=float((total - confusion.trace() + extra) / total),
+            class_auc=[ranking.auc for ranking in self._rankings],
+            class_average_precision=[ranking.average_precision for ranking in self._rankings],
+            bands=self._rankings[self._event].bands(),
+            n_unlabelled=n_unlabelled,
+            new_values=dict(self._new_values),
+        )
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Cross-validation's result. Rows count by their own weight, and not by their class's."""
+
+    evaluation: Evaluation  # of all held-out rows together
+    accuracies: list[float]  # by fold
+
+
+def weigh_hits(
+    model: TreeModel, table: Table, y: Any, sample_weight: Any, n_jobs: int | None
+) -> tuple[float, float]:
+    """The weight of the rows that are predicted rightly, and of all that have a label."""
+    predictor, (table, given) = predictor_of(model), split_off_weights(table, sample_weight)
+    truth, labelled = labels_like(table, y, model.classes)
+    weights = labelled if given is None else labelled * np.asarray(given)
+    hits = score_input(predictor, table, Predictor.labels, n_jobs) == truth
+    return float(weights.sum(where=hits)), float(weights.sum())

@@ -1,0 +1,138 @@
+"""Say, for each row, which conditions led to its prediction."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from entropyjit.data.spelling import show_text
+from entropyjit.inference.batches import score_batches
+from entropyjit.inference.predictor import predictor_of
+from entropyjit.inference.traversal import Scores
+from entropyjit.kernels.arrays import Ints, Records
+from entropyjit.model.base import fitted_model
+from entropyjit.model.rulebook import EVERY_ROW, Rulebook
+from entropyjit.model.tree import TreeModel
+
+# A row with many nulls can take thousands of paths, of which its text names only the heaviest.
+_MOST_NAMED_PATHS = 3
+
+
+def _joined(*parts: Any) -> pa.Array:
+    texts = (
+        pa.scalar(p, pa.large_string()) if isinstance(p, str) else p.cast(pa.large_string())
+        for p in (*parts, "")
+    )
+    return pc.binary_join_element_wise(*texts)
+
+
+class Explainer:
+    """Takes scores that were traced."""
+
+    def __init__(self, model: TreeModel) -> None:
+        self._model, self._book, self._predictor = model, Rulebook(model), predictor_of(model)
+        self._bits = {f.name: 1 << bit for bit, f in enumerate(self._predictor.features)}
+        self._tree = model.tree
+        self._plain_texts: dict[int, str] = {}
+
+    def _text(self, node: int, nulls: int) -> str:
+        """`nulls` has a bit for each tested feature."""
+        tree, rule = self._tree, self._book.rule(node)
+        reasons = [
+            self._book.show_reason(c, bool(nulls & self._bits[c.feature.name])) for c in rule
+        ]
+        if tree.n_children[node]:
+            name = show_text(self._model.features[tree.feature[node]].name)
+            reasons.append(f"{name} has a value with no branch")
+        return " and ".join(reasons) or EVERY_ROW
+
+    def _plain_text(self, node: int) -> str:
+        if node not in self._plain_texts:
+            self._plain_texts[node] = self._text(node, 0)
+        return self._plain_texts[node]
+
+    def _conditions(self, scores: Scores, parts: Records) -> pa.DictionaryArray:
+        """Parts share a text if they end at one node, with nulls in the same of its columns."""
+        assert scores.nulls is not None
+        coded = pa.array(parts["node"]).dictionary_encode()
+        nodes, indices = coded.dictionary.to_pylist(), coded.indices.to_numpy().copy()
+        texts, width = list(map(self._plain_text, nodes)), scores.nulls.shape[1]
+        if len(chosen := np.flatnonzero(scores.nulls.max(axis=1)[parts["row"]])):
+            asked = (sum(self._bits[c.feature.name] for c in self._book.rule(n)) for n in nodes)
+            masks = np.frombuffer(
+                b"".join(bits.to_bytes(width, "little") for bits in asked), np.uint8
+            )
+            keys = np.empty(len(chosen), [("node", "<i4"), ("nulls", np.uint8, (width,))])
+            keys["node"] = indices[chosen]
+            keys["nulls"] = (
+                scores.nulls[parts["row"][chosen]] & masks.reshape(-1, width)[keys["node"]]
+            )
+            coded = pa.array(
+                keys.view(f"S{keys.itemsize}"), pa.binary(keys.itemsize)
+            ).dictionary_encode()
+            indices[chosen] = len(texts) + coded.indices.to_numpy()
+            for key in coded.dictionary.to_pylist():
+                nulls, place = divmod(int.from_bytes(key, "little"), 1 << 32)
+                texts.append(self._text(nodes[place], nulls))
+        return pa.DictionaryArray.from_arrays(
+            indices, pa.array(texts, pa.large_string()), safe=False
+        )
+
+    @staticmethod
+    def _summaries(
+        conditions: pa.DictionaryArray, parts: Records, starts: Ints
+    ) -> pa.DictionaryArray:
+        """A text for each row, from those of its parts, which start at `starts`."""
+        indices, counts = conditions.indices.to_numpy()[starts[:-1]], np.diff(starts)
+        divided = np.flatnonzero(counts > 1)
+        if len(divided) == 0:
+            return pa.DictionaryArray.from_arrays(indices, conditions.dictionary, safe=False)
+        counts, weights = counts[divided], parts["weight"].copy()
+        named = []
+        for rank in range(_MOST_NAMED_PATHS):
+            heaviest = np.maximum.reduceat(weights, starts[:-1])
+            candidates = np.flatnonzero(weights == heaviest[parts["row"]])
+            chosen = candidates[np.searchsorted(candidates, starts[divided])]
+            percent = pa.array(np.round(100 * weights[chosen], 1), mask=counts <= rank)
+            named.append(_joined(percent, "%: ", conditions.take(chosen)))
+            weights[chosen] = -1.0
+        n_more = pa.array(counts - _MOST_NAMED_PATHS, mask=counts <= _MOST_NAMED_PATHS)
+        separator = pa.scalar(" | ", pa.large_string())
+        texts = pc.binary_join_element_wise(
+            *named, _joined(n_more, " more"), separator, null_handling="skip"
+        )
+        indices[divided] = len(conditions.dictionary) + np.arange(len(divided))
+        return pa.DictionaryArray.from_arrays(
+            indices, pa.concat_arrays([conditions.dictionary, texts]), safe=False
+        )
+
+    def table(self, scores: Scores) -> pa.Table:
+        parts = scores.all_parts()
+        starts = np.append(0, np.cumsum(np.bincount(parts["row"], minlength=len(scores.nodes))))
+        conditions = self._conditions(scores, parts)
+        paths = pa.StructArray.from_arrays(
+            [parts["node"].copy(), parts["weight"].copy(), conditions],
+            ["leaf", "weight", "conditions"],
+        )
+        return pa.table(
+            {
+                "prediction": self._model.classes.take(self._predictor.labels(scores)),
+                "leaf": scores.nodes,
+                "explanation": self._summaries(conditions, parts, starts),
+                "paths": pa.ListArray.from_arrays(starts, paths),
+            }
+        )
+
+
+def explain(model: Any, X: Any) -> pa.Table:
+    """A row for each of X: `prediction`, `leaf`, `explanation` and `paths`.
+
+    `leaf` is the node that `apply` gives, and `explanation` the conditions that led there. `paths`
+    lists the `leaf`, `weight` and `conditions` of the row's parts: one, unless nulls divide it.
+    """
+    fitted = fitted_model(model, TreeModel)
+    explainer, n_jobs = Explainer(fitted), getattr(model, "n_jobs", None)
+    return pa.concat_tables(
+        score_batches(predictor_of(fitted), X, explainer.table, n_jobs, trace=True)
+    )

@@ -1,0 +1,166 @@
+"""Score batches of a table's columns with a model of one or more trees."""
+
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from entropyjit.data import encoding
+from entropyjit.data.cut_lookup import Cutter, needs_integers
+from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.values import Column
+from entropyjit.inference.addressing import Locator, Places
+from entropyjit.inference.traversal import Scores, Traversal
+from entropyjit.kernels.arrays import Floats, Ints, groups_of
+from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY, TIE
+from entropyjit.model.costs import choose_classes
+from entropyjit.model.tree import Tree, TreeModel
+
+Encoder = Callable[[Column], Floats]
+
+_BATCH_ELEMENTS = 1 << 21
+_LEAST_BATCH_ROWS, _MOST_BATCH_ROWS = 1 << 12, 1 << 17
+# In its usual mode, `take` would fill a copy of its `out` first.
+_UNCHECKED: Final = "clip"
+
+
+def _categories(feature: Feature, column: Column) -> Floats:
+    positions, is_null, indices = encoding.category_positions(column, feature)
+    other = FIRST_CATEGORY + feature.pool if feature.pooled else NEW_CATEGORY
+    numbers = np.where(positions < 0, other, positions + float(FIRST_CATEGORY))
+    numbers[is_null] = NULL_CATEGORY
+    return numbers.take(indices)
+
+
+def _by_cuts(cutter: Cutter, first: float, null: float) -> Encoder:
+    numbers = np.append(np.arange(cutter.null_count) + first, null).astype(np.float64)
+    return lambda column: numbers.take(cutter.counts(column))
+
+
+def _encoders(model: TreeModel) -> tuple[dict[str, Encoder], list[Floats]]:
+    """Make an encoder for each tested feature that is no plain number, and thresholds to match."""
+    thresholds = np.concatenate([tree.threshold for tree in model.trees])
+    exact = np.concatenate([tree.exact_threshold for tree in model.trees])
+    encoders: dict[str, Encoder] = {}
+    tests = groups_of(np.concatenate([tree.feature for tree in model.trees]))
+    for index in model.tested_features:
+        feature, own = model.features[index], tests[index]
+        if feature.kind is Kind.BINNED:
+            cutter = Cutter(feature, feature.cuts)
+            encoders[feature.name] = _by_cuts(cutter, FIRST_CATEGORY, NULL_CATEGORY)
+        elif feature.categories is not None:
+            encoders[feature.name] = partial(_categories, feature)
+        elif needs_integers(feature, thresholds[own]):
+            # Values and thresholds are both replaced by their rank among the thresholds.
+            cuts = list(map(feature.exact_cut, thresholds[own], exact[own]))
+            ranks = {cut: rank for rank, cut in enumerate(sorted(set(cuts)))}
+            thresholds[own] = [ranks[cut] for cut in cuts]
+            encoders[feature.name] = _by_cuts(Cutter(feature, list(ranks)), 0, np.nan)
+    return encoders, np.split(thresholds, np.cumsum([tree.node_count for tree in model.trees[:-1]]))
+
+
+def _probabilities(tree: Tree, scores: Scores, out: Floats | None = None) -> Floats:
+    probabilities = tree.probabilities.take(scores.nodes, 0, out, _UNCHECKED)
+    if len(scores.blends):
+        probabilities[scores.blended_rows] = scores.blends
+    return probabilities
+
+
+class Predictor:
+    """Encodes the tested columns once, and sends them down each of a model's trees.
+
+    The methods that take scores turn them into rows of a result, in `out` if that is given.
+    """
+
+    def __init__(self, model: TreeModel) -> None:
+        tested, self._trees, self._first = model.tested_features, model.trees, model.trees[0]
+        self.locate = Locator(model.features, tested, model.schema.named)
+        self.features = [model.features[index] for index in tested]
+        self._encoders, thresholds = _encoders(model)
+        self.takes_matrix = not self._encoders
+        self._traversals = [
+            Traversal(tree, model.features, own, tested)
+            for tree, own in zip(model.trees, thresholds, strict=True)
+        ]
+        self._classes = model.classes.to_numpy(zero_copy_only=False)
+        self._node_classes = self._classes.take(self._first.label)
+        # Each batch looks its categories up afresh, which must not outweigh its rows.
+        fitting = min(_BATCH_ELEMENTS // (len(tested) + len(model.classes)), _MOST_BATCH_ROWS)
+        self.batch_rows = max(
+            fitting, _LEAST_BATCH_ROWS, *(f.n_categories or 0 for f in self.features)
+        )
+
+    def _combined(self, by_tree: Iterable[Scores]) -> Scores:
+        """Average the trees. Every row of several trees is then a blend, as a divided row is."""
+        first = next(by_tree := iter(by_tree))
+        if len(self._trees) == 1:
+            return first
+        total = _probabilities(self._first, first)
+        for tree, scores in zip(self._trees[1:], by_tree, strict=True):
+            total += _probabilities(tree, scores)
+        return first._replace(blended_rows=np.arange(len(total)), blends=total / len(self._trees))
+
+    def score_matrix(self, matrix: NDArray[Any], places: Places) -> Scores:
+        """Score a matrix in place. `places` are its columns for `features`."""
+        return self._combined(own.score_matrix(matrix, places) for own in self._traversals)
+
+    def score_columns(self, columns: list[Column], n_rows: int, trace: bool = False) -> Scores:
+        """Score the columns of `features`. `trace` also records what explanations need."""
+        arrays = [
+            encode(column)
+            if (encode := self._encoders.get(f.name))
+            else encoding.plain_numbers(column, f)
+            for f, column in zip(self.features, columns, strict=True)
+        ]
+        arrays = list(map(np.ascontiguousarray, arrays))
+        scores = self._combined(own.score_arrays(arrays, n_rows, trace) for own in self._traversals)
+        new_values = {
+            feature.name: int(np.count_nonzero(array == NEW_CATEGORY))
+            for feature, array in zip(self.features, arrays, strict=True)
+            if feature.categories is not None
+        }
+        scores = scores._replace(new_values=+Counter(new_values))
+        if not trace:
+            return scores
+        nulls = np.zeros((n_rows, len(arrays) // 8 + 1), np.uint8, "F")
+        for bit, (feature, array) in enumerate(zip(self.features, arrays, strict=True)):
+            is_null = np.isnan(array) if feature.n_categories is None else array == NULL_CATEGORY
+            nulls[:, bit // 8] |= is_null.view(np.uint8) << bit % 8
+        return scores._replace(nulls=nulls)
+
+    def no_scores(self) -> Scores:
+        """Make the scores of an empty batch."""
+        return self._traversals[0].score_arrays([], 0)._replace(nulls=np.zeros((0, 1), np.uint8))
+
+    def nodes(self, scores: Scores, out: Ints | None = None) -> Ints:
+        return scores.nodes if out is None else np.positive(scores.nodes, out=out)
+
+    def labels(self, scores: Scores, out: Ints | None = None) -> Ints:
+        labels = self._first.label.take(scores.nodes, 0, out, _UNCHECKED)
+        labels[scores.blended_rows] = choose_classes(scores.blends, self._first.costs, TIE)
+        return labels
+
+    def predictions(self, scores: Scores, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        if len(scores.blends):
+            return self._classes.take(self.labels(scores), 0, out, _UNCHECKED)
+        return self._node_classes.take(scores.nodes, 0, out, _UNCHECKED)
+
+    def probabilities(self, scores: Scores, out: Floats | None = None) -> Floats:
+        return _probabilities(self._first, scores, out)
+
+    def log_probabilities(self, scores: Scores, out: Floats | None = None) -> Floats:
+        probabilities = self.probabilities(scores, out)
+        with np.errstate(divide="ignore"):
+            return np.log(probabilities, out=probabilities)
+
+
+_PREDICTORS: weakref.WeakKeyDictionary[TreeModel, Predictor] = weakref.WeakKeyDictionary()
+
+
+def predictor_of(model: TreeModel) -> Predictor:
+    """Lay a model out once, and keep that apart from it so that it is never pickled or saved."""
+    return _PREDICTORS.get(model) or _PREDICTORS.setdefault(model, Predictor(model))

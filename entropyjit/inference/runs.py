@@ -1,0 +1,39 @@
+"""A model and the files that it is applied to."""
+
+import contextlib
+import os
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar
+
+from entropyjit.data.open_files import open_files, total_rows
+from entropyjit.inference.streams import Pass, run_pass
+from entropyjit.io.locations import StrPath
+from entropyjit.io.sources import Source, as_source
+from entropyjit.model.file import read_model
+
+Progress = Callable[[int, int | None], None]
+Result = TypeVar("Result")
+
+
+class Run:
+    """`model` is an estimator, or the path of a saved one."""
+
+    def __init__(self, model: Any, source: Source | StrPath, n_jobs: int | None) -> None:
+        n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs
+        is_saved = isinstance(model, str | os.PathLike)
+        saved = read_model(model) if is_saved else None
+        self._source = as_source(source)
+        self.files = open_files(self._source, n_jobs)
+        self.inputs = [file.path for file in self.files] + [model] * is_saved
+        self.model = saved.model if saved else model
+        self.encode = saved.parameters.get("encode") if saved else getattr(model, "encode", None)
+        self.n_rows = 0  # done so far
+
+    def results(self, job: Pass[Result], progress: Progress | None = None) -> Generator[Result]:
+        total = total_rows(self.files)
+        with contextlib.closing(run_pass(job, self.files, self._source.scheduler)) as batches:
+            for n_rows, result in batches:
+                yield result
+                self.n_rows += n_rows
+                if progress:
+                    progress(self.n_rows, total)

@@ -1,0 +1,67 @@
+"""Sort Arrow's many types into the few families that matter here."""
+
+import re
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+_DAY = 86_400 * 10**9
+_KINDS = pa.types.TypesEnum
+_TEXT = {_KINDS.STRING, _KINDS.LARGE_STRING, _KINDS.STRING_VIEW}
+_BINARY = {_KINDS.BINARY, _KINDS.LARGE_BINARY, _KINDS.BINARY_VIEW, _KINDS.FIXED_SIZE_BINARY}
+_NUMBERS = {
+    kind for kind in _KINDS if re.fullmatch(r"NA|U?INT\d+|DECIMAL\d+|.*FLOAT|DOUBLE", kind.name)
+}
+
+
+def is_text(arrow_type: pa.DataType) -> bool:
+    return arrow_type.id in _TEXT
+
+
+def is_binary(arrow_type: pa.DataType) -> bool:
+    return arrow_type.id in _BINARY
+
+
+def is_number(arrow_type: pa.DataType) -> bool:
+    return arrow_type.id in _NUMBERS
+
+
+def is_quantity(arrow_type: pa.DataType) -> bool:
+    return is_number(arrow_type) or time_scale(arrow_type) is not None
+
+
+def promoted_type(name: str, types: Iterable[pa.DataType]) -> pa.DataType:
+    """One that holds them all. If there is none, Arrow's error names the column."""
+    schemas = [pa.schema([(name, kind)]) for kind in dict.fromkeys(types)]
+    return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+
+
+def count_type(temporal_type: pa.DataType) -> pa.DataType:
+    return pa.int32() if temporal_type.bit_width == 32 else pa.int64()
+
+
+def time_scale(arrow_type: pa.DataType) -> tuple[str, int] | None:
+    """What a temporal type measures, and its unit in nanoseconds."""
+    if not pa.types.is_temporal(arrow_type):
+        return None
+    if pa.types.is_date(arrow_type):
+        return "dates", _DAY if arrow_type == pa.date32() else _NANOSECONDS["ms"]
+    if pa.types.is_timestamp(arrow_type):
+        return "dates with a time zone" if arrow_type.tz else "dates", _NANOSECONDS[arrow_type.unit]
+    if pa.types.is_time(arrow_type):
+        return "times of day", _NANOSECONDS[arrow_type.unit]
+    if pa.types.is_duration(arrow_type):
+        return "durations", _NANOSECONDS[arrow_type.unit]
+    return None
+
+
+def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    if is_text(column.type.value_type):  # Arrow cannot take from string views.
+        return pa.chunked_array(
+            (c.dictionary.cast(pa.large_string()).take(c.indices) for c in column.chunks),
+            pa.large_string(),
+        )
+    return column.cast(column.type.value_type)

@@ -1,0 +1,76 @@
+"""Atomic writes."""
+
+import contextlib
+import errno
+import os
+import shutil
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from entropyjit.errors import InputError
+from entropyjit.io.locations import Location, StrPath, location_of
+
+# An upload to one of these appears whole or not at all.
+_OBJECT_STORES = ("s3", "gcs", "abfs")
+
+
+def _hidden_name() -> str:
+    """The leading dot hides it from those who read the folder as one table."""
+    return f".{uuid.uuid4().hex}.partial"
+
+
+def _local_destination(destination: Location) -> Path:
+    """The file that would be replaced, behind any link."""
+    path = Path(destination.path).resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(path.parent))
+    if Path(destination.path).exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "Not a regular file; name a file to write", str(destination))
+    return path
+
+
+@contextlib.contextmanager
+def _replacing_local(path: Path) -> Iterator[Path]:
+    temporary = path.with_name(_hidden_name())
+    try:
+        temporary.touch(exist_ok=False)
+        if path.exists():
+            shutil.copymode(path, temporary)
+        yield temporary
+        with temporary.open("r+b") as written:
+            os.fsync(written.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _replacing_remote(destination: Location) -> Iterator[Path]:
+    from pyarrow import fs
+
+    system, path = destination.system, destination.path
+    first = path if system.type_name in _OBJECT_STORES else path.with_name(_hidden_name())
+    with tempfile.TemporaryDirectory(prefix="entropyjit-") as folder:
+        temporary = Path(folder, "output")
+        yield temporary
+        fs.copy_files(str(temporary), str(first), destination_filesystem=system)
+    if first != path:
+        system.move(str(first), str(path))
+
+
+def replacing(destination: StrPath) -> contextlib.AbstractContextManager[Path]:
+    """Yields a temporary path whose file becomes `destination` if the block succeeds."""
+    location = location_of(destination)
+    if location.system:
+        return _replacing_remote(location)
+    return _replacing_local(_local_destination(location))
+
+
+def refuse_overwriting(destination: StrPath, inputs: Iterable[StrPath | Location]) -> None:
+    location = location_of(destination)
+    if not location.system:
+        _local_destination(location)
+    if any(location.is_same_file(location_of(source)) for source in inputs):
+        raise InputError(f"The output {str(location)!r} is also an input. Choose another name.")

@@ -1,0 +1,99 @@
+"""A path, with the options for reading it."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from entropyjit.errors import InputError
+from entropyjit.io.locations import StrPath, shown
+
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+CSV_SUFFIXES = {".csv", ".tsv", ".txt"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """Made by `source`."""
+
+    path: str
+    ignore: tuple[str, ...] = ()
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    skip_rows: int = 0
+    null_markers: tuple[str, ...] = ()
+    date_format: str | None = None
+    scheduler: str | None = None
+
+    def __str__(self) -> str:
+        return shown(self.path)
+
+
+def source(
+    path: StrPath,
+    *,
+    ignore: str | Iterable[str] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    skip_rows: int = 0,
+    null_markers: str | Iterable[str] = (),
+    date_format: str | None = None,
+    scheduler: str | None = None,
+) -> Source:
+    """A Parquet or CSV file, folder or glob with reading options; accepted wherever a path is.
+
+    Args:
+        path: The file, folder or glob, or its URL.
+        ignore: Columns that are no features.
+        separator: The CSV separator. By default it is taken from the header.
+        decimal: The CSV decimal mark, "." or ",". By default a point, unless that is ambiguous.
+        encoding: The CSV text encoding.
+        skip_rows: The number of lines above the CSV header.
+        null_markers: CSV cells that mean "missing" in every column.
+        date_format: A `strptime` format for CSV dates that are not ISO 8601.
+        scheduler: The address of a Dask scheduler, whose workers then read and process the files.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"This takes a path, not a {type(path).__name__}. Write the table to a file."
+        )
+    separator = "\t" if separator == r"\t" else separator
+    if separator is not None and (len(separator) != 1 or not separator.isascii()):
+        raise InputError(f"separator must be one ASCII character, not {separator!r}.")
+    if decimal not in (None, ".", ","):
+        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
+    if skip_rows < 0:
+        raise InputError(f"skip_rows must be 0 or more, not {skip_rows}.")
+    return Source(
+        os.path.expanduser(path),
+        as_names(ignore),
+        separator,
+        decimal,
+        encoding,
+        skip_rows,
+        as_names(null_markers),
+        date_format,
+        scheduler,
+    )
+
+
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def as_source(path: Source | StrPath) -> Source:
+    return path if isinstance(path, Source) else source(path)
+
+
+def compression_of(path: PurePath) -> str | None:
+    return _COMPRESSIONS.get(path.suffix.lower())
+
+
+def format_suffix(path: PurePath) -> str:
+    return (path.with_suffix("") if compression_of(path) else path).suffix.lower()
+
+
+def is_csv(path: PurePath) -> bool:
+    return format_suffix(path) in CSV_SUFFIXES

@@ -1,0 +1,1 @@
+"""Kernels that apply a finished tree or bins to rows."""

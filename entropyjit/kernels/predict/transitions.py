@@ -1,0 +1,78 @@
+"""What the prediction kernels read and write. It imports no Numba.
+
+Rows move down together through a table of *transitions*, without a branch. A transition is a node's test and
+the place of its successors, one for each answer:
+
+    numeric       | x <= threshold | x > threshold | null |
+    categorical   | null | new value | category 0 | category 1 | ...
+
+A transition that ends the traversal leads to itself. The few rows that one path cannot settle, such as a
+null under fractional descent, then follow all their *paths*.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
+
+# Categorical columns arrive as these numbers, and categorical transitions have NaN for a threshold.
+NULL_CATEGORY, NEW_CATEGORY, FIRST_CATEGORY = 0, 1, 2
+NULL_ANSWER = 2
+BLOCK_ROWS = 256
+# Blended probabilities that differ by less than this differ only by the order of their sums.
+TIE = 1e-12
+
+TRANSITION = record_type(threshold=np.float64, successors=np.int32, column=np.uint32)
+FORK = record_type(
+    feature=np.int32,
+    first_child=np.int32,
+    n_children=np.int32,
+    null_child=np.int32,
+    first_category=np.int32,
+    last_category=np.int32,
+    categorical=np.bool_,
+    threshold=np.float64,  # NaN unless values or ordered categories are cut
+    share=np.float64,  # of the parent's weight
+)
+# So much of a row is at this node.
+PART = record_type(row=np.int64, node=np.int64, weight=np.float64)
+
+
+class Rows(NamedTuple):
+    """Row i of column c is the float at the address `start + offsets[c] + i * stride`."""
+
+    start: int
+    offsets: Ints
+    stride: int
+    n_rows: int
+    first_lines: Ints  # offsets into the first block's cache lines; none if not worth fetching
+    zero: Any  # of the floats' type, for which a kernel is then specialised
+
+
+class Transitions(NamedTuple):
+    table: Records
+    # The node at which a transition ends the traversal, or its complement if that is unsettled.
+    ends: Ints
+    is_end: Ints
+    has_categories: bool
+    first_transitions: int  # how many most rows take, before which no finished ones are dropped
+
+
+class Paths(NamedTuple):
+    nodes: Records
+    category_code: Ints
+    category_child: Ints
+    probabilities: Floats
+
+
+class Blending(NamedTuple):
+    rows: Ints
+    probabilities: Floats  # zeroed, for each of the rows
+    stack: Records
+    parts: Records  # takes the ends of the paths, as far as they fit
+
+
+def numeric_answer(value: Any, threshold: Any) -> Any:
+    """Of numbers in a kernel, or of arrays in NumPy."""
+    return NULL_ANSWER - (value <= threshold) - (value == value)

@@ -1,0 +1,203 @@
+"""Send weighted rows through a finished test again, as subtree raising must.
+
+A row's value in a tested column is its *bucket*: its category, or the number of the column's
+thresholds that lie below it. Nulls have a bucket above all others.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Record, Records, record_type
+from entropyjit.kernels.nodes import EVERY_CHILD
+from entropyjit.kernels.runtime.intrinsics import unsigned
+from entropyjit.kernels.runtime.jit import inline, kernel
+
+CATEGORICAL = -1
+NO_BRANCH = -1
+
+ROW = record_type(row=np.uint32, label=np.uint32, weight=np.float64)
+# `feature` is a column of the buckets, and `origin` the grown node whose test this one makes.
+# A categorical test either has a child for each `category` and gains one for each new category,
+# or has a range of members and sends new categories down its `default_branch`.
+# Once a node is pruned, `loss`, `n_rows` and `meets_nulls` describe its whole subtree.
+BRANCH = record_type(
+    feature=np.int32,
+    first_child=np.int32,
+    n_children=np.int32,
+    last_left_bucket=np.int32,
+    null_branch=np.int32,
+    default_branch=np.int32,
+    first_member=np.int32,
+    last_member=np.int32,
+    category=np.int32,
+    origin=np.int32,
+    n_rows=np.int32,
+    meets_nulls=np.bool_,
+    loss=np.float64,
+)
+TESTED_COLUMN = record_type(null_bucket=np.int64, spreads_nulls=np.bool_)
+MEMBERSHIP = record_type(category=np.int32, branch=np.int32)
+
+
+class Buckets(NamedTuple):
+    values: Ints  # rows by tested columns
+    columns: Records
+    members: Records
+
+
+class RouteSpace(NamedTuple):
+    spill: Records
+    null_spill: Records
+    branches: Ints  # per row
+    branch_of_category: Ints  # all NO_BRANCH between calls
+    categories: Ints  # per branch
+    ends: Ints  # per branch, after a leading zero
+    shares: Floats  # per branch
+
+
+@inline
+def _move(source: Records, length: int, target: Records, start: int) -> None:
+    for i in range(length):
+        target[unsigned(start + i)] = source[i]
+
+
+@inline
+def _route_cut(rows: Records, node: Record, buckets: Buckets, space: RouteSpace) -> None:
+    feature, last_left = unsigned(node.feature), node.last_left_bucket
+    null_bucket = buckets.columns[feature].null_bucket
+    left_null = null_bucket if node.null_branch == 0 else -1
+    spread_null = null_bucket if node.null_branch == EVERY_CHILD else -1
+    n_left = n_right = n_null = 0
+    for i in range(len(rows)):
+        bucket = buckets.values[rows[i].row, feature]
+        space.spill[unsigned(n_right)] = rows[i]
+        space.null_spill[unsigned(n_null)] = rows[i]
+        rows[unsigned(n_left)] = rows[i]
+        n_left += (bucket <= last_left) | (bucket == left_null)
+        n_null += bucket == spread_null
+        n_right = i + 1 - n_left - n_null
+    _move(space.spill, n_right, rows, n_left)
+    _move(space.null_spill, n_null, rows, n_left + n_right)
+    space.ends[1], space.ends[2] = n_left, n_left + n_right
+
+
+@inline
+def _open_branches(node: Record, children: Records, buckets: Buckets, space: RouteSpace) -> None:
+    for branch in range(len(children)):
+        space.ends[branch + 1] = 0
+        if node.default_branch == NO_BRANCH:
+            space.categories[branch] = children[branch].category
+            space.branch_of_category[children[branch].category] = branch
+    for member in range(node.first_member, node.last_member):
+        space.branch_of_category[buckets.members[member].category] = buckets.members[member].branch
+
+
+@inline
+def _close_branches(node: Record, n_branches: int, buckets: Buckets, space: RouteSpace) -> None:
+    for branch in range(n_branches if node.default_branch == NO_BRANCH else 0):
+        space.branch_of_category[space.categories[branch]] = NO_BRANCH
+    for member in range(node.first_member, node.last_member):
+        space.branch_of_category[buckets.members[member].category] = NO_BRANCH
+
+
+@inline
+def _route_categories(
+    rows: Records, node: Record, children: Records, buckets: Buckets, space: RouteSpace
+) -> int:
+    feature, branch_of, ends = unsigned(node.feature), space.branch_of_category, space.ends
+    null_bucket, n_branches = buckets.columns[feature].null_bucket, len(children)
+    _open_branches(node, children, buckets, space)
+    for i in range(len(rows)):
+        category = buckets.values[rows[i].row, feature]
+        branch = branch_of[category]
+        if category == null_bucket:
+            branch = node.null_branch
+        elif branch == NO_BRANCH and node.default_branch != NO_BRANCH:
+            branch = node.default_branch
+        elif branch == NO_BRANCH:
+            branch = branch_of[category] = n_branches
+            space.categories[branch] = category
+            n_branches += 1
+            ends[n_branches] = 0
+        space.spill[i], space.branches[i] = rows[i], branch
+        ends[unsigned(branch + 1)] += 1
+    _close_branches(node, n_branches, buckets, space)
+    # Each count becomes its branch's start, and then, as the rows move in, its end.
+    start = 0
+    for branch in range(n_branches):
+        start, ends[branch + 1] = start + ends[branch + 1], start
+    ends[0] = start
+    for i in range(len(rows)):
+        cursor = unsigned(space.branches[i] + 1)
+        rows[unsigned(ends[cursor])] = space.spill[i]
+        ends[cursor] += 1
+    ends[0] = 0
+    return n_branches
+
+
+@inline
+def route(rows: Records, node: Record, nodes: Records, buckets: Buckets, space: RouteSpace) -> int:
+    """Group the rows by branch, with spread nulls last, and return the number of branches.
+
+    Categories that have no child yet get further branches. Shares are set only if there are nulls.
+    """
+    n_branches = 2
+    if node.last_left_bucket == CATEGORICAL:
+        children = nodes[node.first_child : node.first_child + node.n_children]
+        n_branches = _route_categories(rows, node, children, buckets, space)
+    else:
+        _route_cut(rows, node, buckets, space)
+    if space.ends[n_branches] < len(rows):
+        known_weight = 0.0
+        for branch in range(n_branches):
+            weight = 0.0
+            for i in range(space.ends[branch], space.ends[branch + 1]):
+                weight += rows[unsigned(i)].weight
+            space.shares[branch] = weight
+            known_weight += weight
+        for branch in range(n_branches):
+            share = space.shares[branch] / known_weight if known_weight > 0 else 1 / n_branches
+            space.shares[branch] = share
+    return n_branches
+
+
+@kernel
+def list_arrivals(
+    nodes: Records,
+    rows: Records,
+    buckets: Buckets,
+    space: RouteSpace,
+    stack: Ints,
+    members: Records,
+) -> int:
+    """List the categories that reach each child, and mark the tests that nulls reach.
+
+    For a pruned tree that spreads no nulls. Returns the number of members.
+    """
+    count, size, stack[0, 0], stack[0, 1] = 0, 1, 0, 0
+    while size > 0:
+        size -= 1
+        node, start = nodes[stack[size, 0]], stack[size, 1]
+        if node.n_children == 0:
+            continue
+        own = rows[start : start + node.n_rows]
+        route(own, node, nodes, buckets, space)
+        null_bucket, seen = buckets.columns[node.feature].null_bucket, space.branch_of_category
+        first = count
+        for branch in range(node.n_children):
+            stack[size, 0], stack[size, 1] = node.first_child + branch, start + space.ends[branch]
+            size += 1
+            if node.last_left_bucket != CATEGORICAL and branch != node.null_branch:
+                continue
+            for i in range(space.ends[branch], space.ends[branch + 1]):
+                bucket = buckets.values[own[unsigned(i)].row, unsigned(node.feature)]
+                if bucket == null_bucket:
+                    node.meets_nulls = True
+                elif node.last_left_bucket == CATEGORICAL and seen[bucket] == NO_BRANCH:
+                    members[count].node, members[count].value = node.first_child + branch, bucket
+                    seen[bucket] = branch
+                    count += 1
+        for member in range(first, count):
+            seen[members[member].value] = NO_BRANCH
+    return count

@@ -1,0 +1,179 @@
+"""Machine operations that Numba has no spelling for. All work on any processor."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+
+LANES = 16
+_SHUFFLE_BITS = 256
+
+intrinsic: Any = _intrinsic
+
+# Numba tests every signed index for wrapping around; hot loops index through this instead.
+unsigned: Any = np.uint64
+
+
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+def _reinterpret(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def bits_of(_: Any, value: Any) -> Any:
+    return types.int64(types.float64), _reinterpret
+
+
+@intrinsic
+def float_of(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), _reinterpret
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """`a * b + c`, fused where the processor can."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        double = ir.DoubleType()
+        shape = ir.FunctionType(double, [double] * 3)
+        return builder.call(builder.module.declare_intrinsic("llvm.fmuladd", [double], shape), args)
+
+    return types.float64(types.float64, types.float64, types.float64), generate
+
+
+@intrinsic
+def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A conditional move that LLVM is told not to turn back into a branch."""
+    kind = types.unliteral(if_true)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        choice = builder.select(*args)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return kind(types.boolean, kind, kind), generate
+
+
+@intrinsic
+def load_float(_: Any, address: Any, offset: Any, like: Any) -> Any:
+    """The float some bytes past an address, which lets a kernel read many separate columns."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = builder.gep(builder.inttoptr(args[0], cgutils.voidptr_t), [args[1]])
+        value = builder.load(builder.bitcast(place, args[2].type.as_pointer()), align=1)
+        return context.cast(builder, value, like, types.float64)
+
+    return types.float64(types.int64, types.int64, like), generate
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Start to load a cache line. Any address is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = word(0), word(3), word(1)
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, for_reading, keep_close, is_data])
+
+    return types.void(types.int64), generate
+
+
+def _lanes_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
+    """A pointer to `array[start : start + LANES]` as a vector, and that vector's type."""
+    items = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for lane in (0, LANES - 1):
+            index = builder.add(start, start.type(lane))
+            cgutils.do_boundscheck(context, builder, index, items.nitems)
+    vector = ir.VectorType(context.get_value_type(array_type.dtype), LANES)
+    return builder.bitcast(builder.gep(items.data, [start]), vector.as_pointer()), vector
+
+
+@intrinsic
+def matching_lanes(_: Any, array: Any, start: Any, mask: Any, pattern: Any) -> Any:
+    """A bit for each of `array[start : start + LANES]`, set where `item & mask == pattern`."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, vector = _lanes_at(context, builder, array, args[0], args[1])
+
+        def repeated(value: Any) -> Any:
+            first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+        masked = builder.and_(builder.load(address, align=1), repeated(args[2]))
+        matches = builder.icmp_unsigned("==", masked, repeated(args[3]))
+        return builder.zext(builder.bitcast(matches, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(array, types.int64, array.dtype, array.dtype), generate
+
+
+def _permute(context: Any, builder: Any, words: Any, order: Any) -> Any:
+    _, _, features = context.codegen().magic_tuple()
+    if "+avx2" in features.split(","):
+        shape = ir.FunctionType(words.type, [words.type] * 2)
+        permute = cgutils.get_or_insert_function(builder.module, shape, "llvm.x86.avx2.permd")
+        return builder.call(permute, [words, order])
+    result = words
+    for lane in map(ir.IntType(32), range(words.type.count)):
+        word = builder.extract_element(words, builder.extract_element(order, lane))
+        result = builder.insert_element(result, word, lane)
+    return result
+
+
+def _compress(context: Any, builder: Any, items: Any, chosen: Any) -> Any:
+    """Move the chosen lanes to the front, by one shuffle whose order comes from a table.
+
+    LLVM's own `vector.compress` is slow without AVX-512, and in version 22 can misalign sample buffers.
+    """
+    words = ir.VectorType(ir.IntType(32), _SHUFFLE_BITS // 32)
+    per_lane = words.count // items.type.count
+    orders = [
+        words(sorted(range(words.count), key=lambda word: not mask >> word // per_lane & 1))
+        for mask in range(1 << items.type.count)
+    ]
+    table = cgutils.global_constant(builder, "orders", ir.ArrayType(words, len(orders))(orders))
+    order = builder.load(builder.gep(table, [chosen.type(0), chosen]))
+    packed = _permute(context, builder, builder.bitcast(items, words), order)
+    return builder.bitcast(packed, items.type)
+
+
+@intrinsic
+def pack_lanes(
+    _: Any, source: Any, start: Any, chosen: Any, low_bits: Any, target: Any, place: Any
+) -> Any:
+    """Copy the `chosen` of `source[start : start + LANES]` side by side to `target[place:]`.
+
+    Each item's lowest bit is replaced by its bit of `low_bits`. Up to `LANES` places are written.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, vector = _lanes_at(context, builder, source, args[0], args[1])
+        low = builder.bitcast(
+            builder.trunc(args[3], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES)
+        )
+        cleared = builder.and_(builder.load(address, align=1), vector([-2] * LANES))
+        items = builder.or_(cleared, builder.zext(low, vector))
+        destination, _ = _lanes_at(context, builder, target, args[4], args[5])
+        cursor = builder.bitcast(destination, vector.element.as_pointer())
+        width, word = _SHUFFLE_BITS // vector.element.width, args[2].type
+        for first in range(0, LANES, width):
+            lanes = ir.VectorType(ir.IntType(32), width)(list(range(first, first + width)))
+            bits = builder.and_(builder.lshr(args[2], word(first)), word((1 << width) - 1))
+            packed = _compress(context, builder, builder.shuffle_vector(items, items, lanes), bits)
+            builder.store(packed, builder.bitcast(cursor, packed.type.as_pointer()), align=1)
+            cursor = builder.gep(cursor, [builder.ctpop(bits)])
+
+    return types.void(source, types.int64, types.int64, types.int64, target, types.int64), generate

@@ -1,0 +1,41 @@
+"""The three decorators that compile a function, with their options in one place."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from entropyjit.errors import InputError
+from entropyjit.kernels.runtime.cache import KernelCache
+from entropyjit.kernels.runtime.linking import make_linkable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+if numba.config.DISABLE_JIT:
+    raise InputError(
+        "entropyjit cannot run with NUMBA_DISABLE_JIT, since its kernels use machine instructions "
+        "that have no form in Python. Unset it."
+    )
+
+# Without Numba's runtime a kernel cannot allocate, and in return pays for no atomic reference
+# counts when it slices an array or passes one on.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, on first use, and cache its machine code."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function.__name__, function.__module__)
+    return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    make_linkable(function, _OPTIONS | {"forceinline": False})
+    return function
+
+
+def inline(function: Function) -> Function:
+    """Compile a routine into its callers, since it is too small or takes too many arrays for a call."""
+    make_linkable(function, _OPTIONS | {"forceinline": True})
+    return function

@@ -1,0 +1,1 @@
+"""Kernels that sort columns, search for tests and grow a tree."""

@@ -1,0 +1,185 @@
+"""Class histograms of histogram columns, delivered as sorted entries.
+
+A bin is a code and a label. In a large node all bins are filled and then swept. In a small one
+most would be empty, so the rows mark a bitmap, and a bin's place is the count of marks before it.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Floats, Ints, Record
+from entropyjit.kernels.runtime.intrinsics import popcount, prefetch, unsigned
+from entropyjit.kernels.runtime.jit import inline, routine
+from entropyjit.kernels.split.entries import LABEL_SHIFT, NULL, SortedColumn
+from entropyjit.kernels.split.state import Columns, HistogramBins, SampleBuffers
+
+# Columns filled in one pass over the rows; their histograms should fit the cache together.
+_PANEL = 32
+_ROWS_AHEAD = 16
+_SWEPT_BINS_PER_ROW = 3
+
+
+class HistogramSpace(NamedTuple):
+    """One thread's working memory. `weights` and `marks` are all zero between calls."""
+
+    weights: Floats
+    marks: Ints
+    marks_before: Ints
+    row_bins: Ints
+
+
+def new_histogram_space(columns: Columns) -> HistogramSpace:
+    offsets = columns.code_offsets[-_PANEL - 1 :].tolist()
+    sizes = [b - a << columns.slot_shift - LABEL_SHIFT for a, b in itertools.pairwise(offsets)]
+    largest = max(sizes, default=0)
+    return HistogramSpace(
+        weights=np.zeros(sum(sizes)),
+        marks=np.zeros(largest // 64 + 1, np.int64),
+        marks_before=np.empty(largest // 64 + 1, np.int64),
+        row_bins=np.empty(largest, np.uint32),
+    )
+
+
+def new_bins(columns: Columns, entry_type: np.dtype) -> HistogramBins:
+    n_bins = int(columns.code_offsets[-1]) << (columns.slot_shift - LABEL_SHIFT)
+    return HistogramBins(
+        entries=np.empty(n_bins, entry_type),
+        weights=np.empty(n_bins),
+        indices=np.empty(n_bins, np.uint32),
+        counts=np.empty(len(columns.code_offsets), np.int64),
+    )
+
+
+@inline
+def label_bits(n_classes: int) -> int:
+    bits = 0
+    while 1 << bits < n_classes:
+        bits += 1
+    return bits
+
+
+@inline
+def first_bin(columns: Columns, column: int) -> int:
+    return columns.code_offsets[column] << (columns.slot_shift - LABEL_SHIFT)
+
+
+@inline
+def _n_codes(columns: Columns, column: int) -> int:
+    return columns.code_offsets[column + 1] - columns.code_offsets[column]
+
+
+@inline
+def sorted_column(
+    columns: Columns, samples: SampleBuffers, bins: HistogramBins, pending: Record, column: int
+) -> SortedColumn:
+    """A column in the current node, whichever way it is held."""
+    n_histograms = columns.codes.shape[1]
+    if column < n_histograms:
+        start = first_bin(columns, column)
+        entries = bins.entries[start : start + bins.counts[column]]
+        return SortedColumn(entries, bins.weights[start:], columns.slot_shift, False)
+    entries = samples.entries[column - n_histograms][pending.start : pending.stop]
+    weights = samples.weights[pending.start :]
+    return SortedColumn(entries, weights, columns.slot_shift, pending.unit_weights)
+
+
+@routine
+def _fill(
+    columns: Columns, node: SampleBuffers, bits: int, first: int, last: int, out: Floats
+) -> None:
+    offsets, last_slot = columns.code_offsets, len(node.rows) - 1
+    base, address = offsets[first] << bits, np.int64(columns.codes.ctypes.data)
+    row_bytes, code_bytes = columns.codes.strides
+    for slot in range(len(node.rows)):
+        ahead = address + node.rows[unsigned(min(slot + _ROWS_AHEAD, last_slot))] * row_bytes
+        prefetch(ahead + first * code_bytes)
+        prefetch(ahead + (last - 1) * code_bytes)
+        codes = columns.codes[node.rows[slot]]
+        label, weight = node.labels[slot] - base, node.weights[slot]
+        for column in range(unsigned(first), unsigned(last)):
+            out[unsigned(((offsets[column] + codes[column]) << bits) + label)] += weight
+
+
+@inline
+def _sweep(histogram: Floats, indices: Ints, weights: Floats) -> int:
+    count = 0
+    for bin_index in range(len(histogram)):
+        weight = histogram[bin_index]
+        histogram[bin_index] = 0.0
+        indices[unsigned(count)] = bin_index
+        weights[unsigned(count)] = weight
+        count += weight > 0.0
+    return count
+
+
+@routine
+def _gather(
+    node: SampleBuffers, n_bins: int, space: HistogramSpace, indices: Ints, weights: Floats
+) -> int:
+    marks, n_words = space.marks, (n_bins + 63) >> 6
+    for slot in range(len(node.rows)):
+        bin_index = space.row_bins[slot]
+        marks[bin_index >> 6] |= 1 << (bin_index & 63)
+        weights[slot] = 0.0
+    count = 0
+    for word in range(n_words):
+        space.marks_before[word] = count
+        count += popcount(marks[word])
+    for slot in range(len(node.rows)):
+        bin_index = space.row_bins[slot]
+        earlier = marks[bin_index >> 6] & ((1 << (bin_index & 63)) - 1)
+        place = unsigned(space.marks_before[bin_index >> 6] + popcount(earlier))
+        indices[place] = bin_index
+        weights[place] += node.weights[slot]
+    for word in range(n_words):
+        marks[word] = 0
+    return count
+
+
+@inline
+def _write_entries(columns: Columns, column: int, bits: int, bins: HistogramBins) -> None:
+    start = first_bin(columns, column)
+    entries, indices = bins.entries[start:], bins.indices[start:]
+    null_code, previous = _n_codes(columns, column) - 1, -1
+    for slot in range(bins.counts[column]):
+        code, label = indices[slot] >> bits, indices[slot] & ((1 << bits) - 1)
+        flags = (code != previous) + NULL * (code == null_code)
+        entries[slot] = slot << columns.slot_shift | label << LABEL_SHIFT | flags
+        previous = code
+
+
+@routine
+def build_histograms(
+    columns: Columns,
+    node: SampleBuffers,
+    n_classes: int,
+    span: tuple[int, int],
+    bins: HistogramBins,
+    space: HistogramSpace,
+) -> None:
+    """Fill `bins` for a span of the histogram columns. `node` is the node's part of the sample buffers."""
+    first, last = span
+    bits, n_rows = label_bits(n_classes), len(node.rows)
+    last_swept = first
+    while (
+        last_swept < last and _n_codes(columns, last_swept) << bits <= _SWEPT_BINS_PER_ROW * n_rows
+    ):
+        last_swept += 1
+    taken = 0
+    for column in range(first, last):
+        start, n_bins = first_bin(columns, column), _n_codes(columns, column) << bits
+        indices, weights = bins.indices[start:], bins.weights[start:]
+        if column < last_swept:
+            if (column - first) % _PANEL == 0:
+                _fill(columns, node, bits, column, min(column + _PANEL, last_swept), space.weights)
+                taken = 0
+            bins.counts[column] = _sweep(space.weights[taken : taken + n_bins], indices, weights)
+            taken += n_bins
+        else:
+            for slot in range(n_rows):
+                code = columns.codes[node.rows[slot], unsigned(column)]
+                space.row_bins[slot] = code << bits | node.labels[slot]
+            bins.counts[column] = _gather(node, n_bins, space, indices, weights)
+        _write_entries(columns, column, bits, bins)

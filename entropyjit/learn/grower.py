@@ -1,0 +1,206 @@
+"""Grow a tree on threads: across the columns of large nodes, then across subtrees.
+
+Each node's sums are made by one thread in one order, so the tree is the same for any thread count.
+"""
+
+import threading
+from functools import partial
+
+import numpy as np
+
+from entropyjit.data.labels import Labels
+from entropyjit.kernels.arrays import NEEDED, USED, Ints, Records, enlarged
+from entropyjit.kernels.nodes import MEMBER, ClassCounts
+from entropyjit.kernels.split.grouping import new_group_space
+from entropyjit.kernels.split.grow import ALL_STAGES, PARTITION, SEARCH, SPLIT, Workspace, grow
+from entropyjit.kernels.split.histogram import new_bins
+from entropyjit.kernels.split.look_ahead import new_probe_space
+from entropyjit.kernels.split.partition import new_partition_space
+from entropyjit.kernels.split.search import new_search_space
+from entropyjit.kernels.split.state import (
+    CANDIDATE,
+    CHILD,
+    LAST_SPLIT,
+    PENDING,
+    USAGE,
+    Columns,
+    GrowContext,
+    Growth,
+    SampleBuffers,
+    SplitParams,
+    SplitSpace,
+)
+from entropyjit.learn.growing_tree import GrowingTree, class_counts_of, new_leaves, weighed
+from entropyjit.learn.presort import Shape
+from entropyjit.memory import require_memory
+from entropyjit.workers import Task, Workers, spans
+
+_SUBTREES_PER_THREAD = 6
+_BACKLOG_PER_THREAD = 2
+# In table elements: smaller nodes are not worth sharing, larger ones would keep Ctrl-C waiting, and for the
+# same reason a kernel returns after this much work.
+_LEAST_SHARED_NODE = 200_000
+_LARGEST_SUBTREE = 30_000_000
+_KERNEL_BUDGET = 4_000_000
+_INITIAL_ROOM = 256
+
+
+def _new_growth(pending: Records, nodes: Records, class_counts: ClassCounts) -> Growth:
+    """With a root for each of the pending nodes, which `nodes` describes."""
+    n_roots, n_counts = len(pending), len(class_counts.weights)
+    room = n_roots + _INITIAL_ROOM
+    growth = Growth(
+        nodes=enlarged(nodes, room, n_roots),
+        class_counts=_more_class_counts(class_counts, n_counts + 4 * _INITIAL_ROOM, n_counts),
+        members=np.empty(_INITIAL_ROOM, MEMBER),
+        stack=enlarged(pending, room, n_roots),
+        usage=np.array([(n_roots, n_counts, 0, n_roots, 0), (0, 0, 0, 0, 0)], USAGE),
+    )
+    growth.stack["node"][:n_roots] = np.arange(n_roots)
+    return growth
+
+
+def _more_class_counts(class_counts: ClassCounts, needed: int, used: int) -> ClassCounts:
+    return ClassCounts(*(enlarged(part, needed, used) for part in class_counts))
+
+
+def _copy_of(samples: SampleBuffers, start: int, stop: int, capacity: int) -> SampleBuffers:
+    copy = SampleBuffers(*(np.empty((*part.shape[:-1], capacity), part.dtype) for part in samples))
+    for source, target in zip(samples, copy, strict=True):
+        target[..., : stop - start] = source[..., start:stop]
+    return copy
+
+
+def _with_room(context: GrowContext) -> GrowContext:
+    growth, samples = context.growth, context.samples
+    used, needed = growth.usage[USED], growth.usage[NEEDED]
+    if needed["samples"] > len(samples.rows):
+        in_use = growth.stack[used["stack"] - 1]["stop"]
+        samples = _copy_of(samples, 0, in_use, needed["samples"] * 3 // 2)
+    if needed["class_counts"] > len(growth.class_counts.weights):
+        require_memory(8 * needed["class_counts"], "Growing this tree", "Raise min_samples_leaf.")
+    growth = growth._replace(
+        nodes=enlarged(growth.nodes, needed["nodes"], used["nodes"]),
+        class_counts=_more_class_counts(
+            growth.class_counts, needed["class_counts"], used["class_counts"]
+        ),
+        members=enlarged(growth.members, needed["members"], used["members"]),
+        stack=enlarged(growth.stack, needed["stack"], used["stack"]),
+    )
+    return context._replace(growth=growth, samples=samples)
+
+
+def _growing_tree_of(growth: Growth, n_classes: int) -> GrowingTree:
+    n_nodes, n_counts, n_members, *_ = growth.usage[USED].item()
+    class_counts = ClassCounts(*(part[:n_counts] for part in growth.class_counts))
+    return GrowingTree(growth.nodes[:n_nodes], class_counts, growth.members[:n_members], n_classes)
+
+
+class Grower:
+    def __init__(self, columns: Columns, params: SplitParams, shape: Shape) -> None:
+        self._columns, self._params, self._shape = columns, params, shape
+        self._n_columns = len(columns.traits)
+        self._local = threading.local()
+
+    def _spaces(self) -> threading.local:
+        """This thread's working memory. Only the pages that it touches count."""
+        local, shape = self._local, self._shape
+        if not hasattr(local, "own"):
+            n_rows, n_classes, most_children = shape.n_rows, shape.n_classes, shape.most_children
+            groups = new_group_space(n_rows, n_classes, most_children, shape.entry_type)
+            search = new_search_space(self._columns, n_rows, n_classes, groups)
+            most_codes = len(search.histograms.row_bins)
+            local.own = Workspace(
+                search,
+                new_partition_space(n_rows, n_classes, most_children, shape.entry_type),
+                new_probe_space(n_rows, self._n_columns, most_codes),
+            )
+            local.bins = new_bins(self._columns, shape.entry_type)
+            local.split = SplitSpace(
+                candidates=np.empty(self._n_columns, CANDIDATE),
+                children=np.empty(most_children, CHILD),
+                open_children=np.empty(most_children, np.int64),
+                last_split=np.zeros(1, LAST_SPLIT),
+                branches=np.empty(n_rows, np.int32),
+                branch_of_code=np.empty(most_codes, np.int32),
+                moved=np.empty(n_rows, shape.entry_type),
+            )
+        return local
+
+    def _context(self, samples: SampleBuffers, growth: Growth) -> GrowContext:
+        spaces = self._spaces()
+        return GrowContext(self._columns, self._params, samples, growth, spaces.bins, spaces.split)
+
+    def _grow_alone(self, samples: SampleBuffers, growth: Growth, workers: Workers) -> Growth:
+        context, span = self._context(samples, growth), (0, self._n_columns)
+        budget = max(1, _KERNEL_BUDGET // (self._n_columns + self._shape.n_classes // 8))
+        while context.growth.usage[USED]["stack"]:
+            workers.checkpoint()
+            if not grow(context, self._spaces().own, ALL_STAGES, span, budget):
+                context = _with_room(context)
+        return context.growth
+
+    def _split_together(self, context: GrowContext, workers: Workers) -> GrowContext:
+        def run(stage: int, span: tuple[int, int]) -> bool:
+            return grow(context, self._spaces().own, stage, span, 0)
+
+        n_histograms = self._columns.codes.shape[1]
+        presorted = spans(n_histograms, self._n_columns, workers.count)
+        workers.map(partial(run, SEARCH), spans(0, n_histograms, workers.count) + presorted)
+        while not run(SPLIT, (0, 0)):
+            context = _with_room(context)
+        workers.map(partial(run, PARTITION), presorted)
+        return context
+
+    def _hand_off(
+        self, context: GrowContext, most_rows: int, workers: Workers
+    ) -> tuple[Task[Growth], Ints]:
+        """Take small nodes off the stack, as many as fit in `most_rows`, for another thread."""
+        used = context.growth.usage[USED]
+        stack = context.growth.stack[: used["stack"]]
+        stop = stack[-1]["stop"]
+        used["stack"] = np.searchsorted(stack["start"], stop - most_rows)
+        pending, samples = stack[used["stack"] :].copy(), context.samples
+        if self._params.fractional and self._shape.has_nulls:
+            # Their children would spread into their neighbours' ranges.
+            start = pending[0]["start"]
+            samples = _copy_of(samples, start, stop, 2 * (stop - start))
+            pending["start"] -= start
+            pending["stop"] -= start
+        roots = context.growth.nodes[pending["node"]]
+        growth = _new_growth(pending, roots, class_counts_of(roots, context.growth.class_counts))
+        return workers.start(partial(self._grow_alone, samples, growth, workers)), pending["node"]
+
+    def grow(
+        self, samples: SampleBuffers, labels: Labels, workers: Workers
+    ) -> tuple[GrowingTree, list[tuple[GrowingTree, Ints]]]:
+        """A trunk and its branches, to be grafted once the sample buffers's memory is free."""
+        n_rows, n_classes = len(labels.codes), len(labels.classes)
+        root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
+        start = weighed(new_leaves(1), labels.class_weights[np.newaxis], np.empty(0, MEMBER))
+        context = self._context(samples, _new_growth(root, start.nodes, start.class_counts))
+        most_rows = min(
+            n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
+            _LARGEST_SUBTREE // self._n_columns,
+        )
+        most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
+        if n_rows <= most_rows:
+            return _growing_tree_of(
+                self._grow_alone(context.samples, context.growth, workers), n_classes
+            ), []
+
+        tasks, roots = [], []
+        backlog: list[Task[Growth]] = []
+        while n_pending := context.growth.usage[USED]["stack"]:
+            top = context.growth.stack[n_pending - 1]
+            if top["stop"] - top["start"] > most_rows:
+                context = self._split_together(context, workers)
+                continue
+            task, nodes = self._hand_off(context, most_rows, workers)
+            tasks.append(task)
+            roots.append(nodes)
+            backlog = [waiting for waiting in [*backlog, task] if not waiting.done()]
+            if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
+                task.take_back()
+        branches = (_growing_tree_of(growth, n_classes) for growth in workers.finish(tasks))
+        return _growing_tree_of(context.growth, n_classes), list(zip(branches, roots, strict=True))

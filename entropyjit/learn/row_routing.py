@@ -1,0 +1,97 @@
+"""Send the rows of a training set down a tree that was grown on the same columns."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from entropyjit.data.training_set import TrainingSet
+from entropyjit.inference.addressing import array_rows
+from entropyjit.inference.layout import lay_out_paths
+from entropyjit.inference.traversal import Scores, follow_paths
+from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.kernels.nodes import EVERY_CHILD
+from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY
+from entropyjit.model.tree import Tree
+from entropyjit.workers import Workers
+
+# Where nulls divide rows, each can end in thousands of parts.
+_BATCH_ROWS, _DIVIDED_BATCH_ROWS = 1 << 17, 1 << 12
+# Parts are rounded to multiples of this, which makes their sums exact in any order.
+_LEAST_PART = 2.0**-20
+
+
+def divides_rows(tree: Tree) -> bool:
+    """Whether the tree sends nulls down every branch."""
+    return bool(tree.n_children[0] and tree.null_child[0] == EVERY_CHILD)
+
+
+class RowRouter:
+    """Encodes some rows once, and sends them down any number of trees.
+
+    It follows each row node by node, since a tree that is used once cannot repay a faster layout.
+    """
+
+    def __init__(self, data: TrainingSet, rows: Ints | slice = slice(None)) -> None:
+        self._data, self._rows, self._features = data, rows, data.features
+        self.codes, self._arrays = data.labels.codes[rows], dict[int, Floats]()
+
+    def _encoded(self, index: int) -> Floats:
+        if index not in self._arrays:
+            column = self._data.columns[index].take(self._rows)
+            if column.feature.n_categories is None:
+                self._arrays[index] = np.ascontiguousarray(column.floats())
+            else:
+                codes = column.values + float(FIRST_CATEGORY)
+                self._arrays[index] = np.where(column.values < 0, NULL_CATEGORY, codes)
+        return self._arrays[index]
+
+    def _thresholds(self, tree: Tree) -> Floats:
+        """A column of integers beyond float64 is held as ranks, so its thresholds must be too."""
+        thresholds = tree.threshold.copy()
+        for index in tree.tested_features:
+            if (integers := self._data.columns[index].integers) is not None:
+                cuts = (tree.feature == index) & (tree.threshold < np.inf)
+                exact = tree.exact_threshold[cuts].view(integers.dtype)
+                thresholds[cuts] = np.searchsorted(integers, exact, "right") - 1
+        return thresholds
+
+    def route(self, tree: Tree, part: slice = slice(None), trace: bool = False) -> Scores:
+        """Find where the rows end. With `trace`, that includes every part of a divided row."""
+        paths, _ = lay_out_paths(tree, self._features, self._thresholds(tree), tree.tested_features)
+        arrays, n_rows = (
+            [self._encoded(i)[part] for i in tree.tested_features],
+            len(self.codes[part]),
+        )
+        return follow_paths(paths, array_rows(arrays, n_rows), np.full(n_rows, ~0), trace)
+
+
+def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[Ints, Floats]]:
+    """For each batch of rows: places in the flattened table of nodes by classes, and their rows."""
+    n_classes, divides = len(data.labels.classes), divides_rows(tree)
+    step = _DIVIDED_BATCH_ROWS if divides else _BATCH_ROWS
+    paths = replace(tree, class_weights=tree.weight[:, np.newaxis], values=None)
+
+    def count(start: int) -> tuple[Ints, Floats]:
+        router = RowRouter(data, slice(start, start + step))
+        scores = router.route(paths, trace=divides)
+        if not divides:
+            places, counts = np.unique(scores.nodes * n_classes + router.codes, return_counts=True)
+            return places, counts.astype(np.float64)
+        parts = scores.parts
+        places = parts["node"] * n_classes + router.codes[parts["row"]]
+        places, numbers = np.unique(places, return_inverse=True)
+        shares = np.ceil(parts["weight"] / _LEAST_PART) * _LEAST_PART
+        return places, np.bincount(numbers, shares).astype(np.float64)
+
+    return workers.map(count, range(0, len(data.labels.codes), step))
+
+
+def with_row_counts(tree: Tree, ends: Iterable[tuple[Ints, Floats]]) -> Tree:
+    """Give a tree of weighted rows their true counts, which are summed from the leaves up."""
+    class_rows = np.zeros(tree.class_weights.shape)
+    for places, counts in ends:
+        class_rows.ravel()[places] += counts
+    for level in reversed(tree.levels[1:]):
+        np.add.at(class_rows, tree.parent[level], class_rows[level])
+    return replace(tree, class_rows=class_rows)

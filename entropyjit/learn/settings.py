@@ -1,0 +1,23 @@
+"""What the tree learner is asked to do. Each classifier is one choice of these settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from entropyjit.kernels.split.state import SplitParams
+
+
+@dataclass(frozen=True)
+class Settings:
+    params: SplitParams
+    costs: Mapping[Any, float] = field(default_factory=dict)
+    collapse: bool = False
+    confidence: float | None = None  # of pessimistic pruning; None for none
+    raise_subtrees: bool = False  # during pessimistic pruning
+    tuning_seed: int | None = None  # of the folds that choose the pruning, if they do
+    for_probabilities: bool = False  # whether those folds judge probabilities too
+    pool_rare_values: bool = False
+    relocate: bool = False  # thresholds are training values, not midpoints
+    max_leaves: int | None = None
+    all_categories: bool = False  # ID3: numbers are binned first, and null is a value like any
+    exact: str | None = None  # the algorithm whose very tree is promised

@@ -1,0 +1,206 @@
+"""The one way from a training set to a tree; the classifiers only choose its settings."""
+
+import functools
+import itertools
+import operator
+from dataclasses import replace
+
+import numpy as np
+
+from entropyjit.data.pooling import pool_rare_values
+from entropyjit.data.training_set import TrainingSet
+from entropyjit.kernels.arrays import Ints, Records
+from entropyjit.kernels.nodes import NO_CHILD
+from entropyjit.kernels.prune.held_out import HeldRows
+from entropyjit.kernels.prune.loss import Loss
+from entropyjit.kernels.split.state import SplitParams
+from entropyjit.learn import folds, pruning
+from entropyjit.learn.copies import expand_counts, is_table_of_counts, merge_copies
+from entropyjit.learn.discretization import as_categories
+from entropyjit.learn.grower import Grower
+from entropyjit.learn.growing_tree import GrowingTree, compact, graft, to_paths, to_tree
+from entropyjit.learn.presort import presort, select_rows
+from entropyjit.learn.row_routing import RowRouter, count_ends, with_row_counts
+from entropyjit.learn.settings import Settings
+from entropyjit.learn.subtree_raising import prune_and_raise
+from entropyjit.learn.thresholds import Placing, name_tests
+from entropyjit.learn.tuning import Choice, HeldOutcome, Outcome, Tuner
+from entropyjit.model.costs import cost_records
+from entropyjit.model.information import entropy_of
+from entropyjit.model.shrinkage import with_probabilities
+from entropyjit.model.tree import Tree, TreeModel
+from entropyjit.workers import Workers
+
+# Up to this many elements, threads take a fold each; above it they share each fold, in less memory.
+_MOST_ELEMENTS_PER_THREAD = 2_000_000
+# Growth looks ahead in nodes that hold this share of the rows, which bounds the work.
+_LOOK_AHEAD_SHARE, _LEAST_LOOK_AHEAD_ROWS = 1 / 32, 16
+
+
+def params_for_tuning(params: SplitParams, data: TrainingSet) -> SplitParams:
+    """Growth may take more chances where held-out rows will judge what comes of them."""
+    least_rows = max(int(_LOOK_AHEAD_SHARE * len(data.labels.codes)), _LEAST_LOOK_AHEAD_ROWS)
+    return params._replace(
+        row_weight=folds.usual_weight(data.labels),
+        look_ahead_rows=least_rows,
+        table_bits=float(entropy_of(data.labels.class_weights)),
+        damps_last_level=False,
+    )
+
+
+class TreeLearner:
+    """Sorts a table once, and grows trees from that: any number of trials, and then one last."""
+
+    def __init__(self, data: TrainingSet, params: SplitParams, workers: Workers) -> None:
+        self._data, self._params, self._workers = data, params, workers
+        presorted = presort(data, workers)
+        self._samples, self._code_values = presorted.samples, presorted.code_values
+        self._slot_shift = presorted.columns.slot_shift
+        self._grower = Grower(presorted.columns, params, presorted.shape)
+
+    def _named(
+        self, growing: GrowingTree, relocate: bool, raising: Loss | None, workers: Workers
+    ) -> GrowingTree:
+        placing, data = Placing(relocate, bucket=raising is not None), self._data
+        tested = name_tests(growing, data.columns, self._code_values, placing, workers)
+        if raising is None or not tested:
+            return growing
+        return compact(prune_and_raise(growing, tested, data.labels, raising, workers))
+
+    def try_folds(self, held_rows: list[Ints], tuner: Tuner) -> list[tuple[Outcome, HeldOutcome]]:
+        """Grow a tree without each fold's rows, and score it on them."""
+        data, all_held = self._data, np.concatenate(held_rows)
+        router, weights = RowRouter(data, all_held), folds.evidence_weights(data.labels)[all_held]
+        edges = itertools.accumulate(map(len, held_rows), initial=0)
+        parts = list(itertools.starmap(slice, itertools.pairwise(edges)))
+
+        def try_fold(part: slice, workers: Workers) -> tuple[Outcome, HeldOutcome]:
+            growing = self._grow_without(all_held[part], workers)
+            ends = router.route(to_paths(growing), part).nodes
+            return tuner.score(
+                growing, HeldRows(ends, router.codes[part], weights[part], weights[part] ** 2)
+            )
+
+        n_elements = len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
+        if len(parts) > 1 and n_elements <= _MOST_ELEMENTS_PER_THREAD:
+            return self._workers.map(lambda part: try_fold(part, self._workers.alone()), parts)
+        return [try_fold(part, self._workers) for part in parts]
+
+    def _grow_without(self, held: Ints, workers: Workers) -> GrowingTree:
+        is_used = np.ones(len(self._samples.rows), np.bool_)
+        is_used[held] = False
+        labels = self._data.labels.take(rows := is_used.nonzero()[0])
+        samples = select_rows(self._samples, rows, labels, self._slot_shift, workers)
+        grown = self._grower.grow(samples, labels, workers)
+        del samples
+        return self._named(compact(graft(*grown)), False, None, workers)
+
+    def _grow_last(self) -> GrowingTree:
+        grown = self._grower.grow(self._samples, self._data.labels, self._workers)
+        del self._samples, self._grower  # Growth has used them up, and pruning takes their memory.
+        return graft(*grown)
+
+    def grow(self, settings: Settings) -> GrowingTree:
+        """Grow the tree of all rows, with the pruning that needs no held-out rows."""
+        growing, costs = self._grow_last(), cost_records(settings.costs, self._data.labels.classes)
+        raising = prune_by_counts(growing, settings, costs)
+        return self._named(compact(growing), settings.relocate, raising, self._workers)
+
+    def grow_at(self, tuner: Tuner, choice: Choice) -> tuple[GrowingTree, Outcome]:
+        """Grow the tree of all rows and prune it as chosen. Also says what each alpha would do."""
+        growing, alpha = compact(self._grow_last()), tuner.alphas[choice.alpha]
+        last_alpha, training = tuner.sweep(growing)
+        # Raising needs the subtrees that fall just short of alpha, but not those far below it.
+        raises = not self._params.fractional and choice.alpha < len(tuner.alphas) - 1
+        first_kept = np.searchsorted(tuner.alphas, alpha / 2) if raises else choice.alpha
+        pruning.make_leaves(growing, last_alpha < first_kept)
+        raising = tuner.loss_in_rows(alpha) if raises else None
+        return self._named(compact(growing), False, raising, self._workers), training
+
+
+def prune_by_counts(growing: GrowingTree, settings: Settings, costs: Records) -> Loss | None:
+    """Prune as far as the nodes' weights allow. Returns the loss for subtree raising, if due."""
+    if settings.collapse:
+        pruning.collapse(growing, costs)
+    if settings.confidence is None:
+        return None
+    estimate = pruning.pessimistic(settings.confidence, costs)
+    if settings.raise_subtrees:
+        return estimate
+    pruning.prune_pessimistically(growing, estimate)
+    return None
+
+
+def _within_limit(growing: GrowingTree, settings: Settings, loss: Loss) -> Tree:
+    n_leaves = np.count_nonzero(growing.nodes["n_children"] == 0)
+    if settings.max_leaves and n_leaves > settings.max_leaves:
+        pruning.limit_leaves(growing, settings.max_leaves, loss)
+        growing = compact(growing)
+    if settings.all_categories:
+        growing.nodes["null_child"][~growing.nodes["nulls_seen"]] = NO_CHILD
+    return replace(to_tree(growing), costs=loss.costs)
+
+
+def untuned_tree(growing: GrowingTree, settings: Settings, costs: Records) -> Tree:
+    """Finish a compact tree that no held-out rows have judged."""
+    tree = _within_limit(growing, settings, Loss(costs))
+    # Where tuning was wanted but rows were too few, the prior is one row.
+    return tree if settings.tuning_seed is None else with_probabilities(tree, 0.0, 1.0)
+
+
+def tuned_tree(growing: GrowingTree, settings: Settings, tuner: Tuner, choice: Choice) -> Tree:
+    """Finish a compact tree with the shrinkage that held-out rows chose."""
+    tree, trials = _within_limit(growing, settings, tuner.loss), tuner.trials
+    return with_probabilities(
+        tree, trials.shrinkages[choice.shrinkage], trials.smoothings[choice.shrinkage]
+    )
+
+
+def _learn_tuned(
+    data: TrainingSet, settings: Settings, seed: int, costs: Records, workers: Workers
+) -> tuple[Tree, Records]:
+    labels, params = data.labels, params_for_tuning(settings.params, data)
+    tuner = Tuner.of(labels.class_weights, params.row_weight, costs, settings.for_probabilities)
+    learner = TreeLearner(data, params, workers)
+    tried = learner.try_folds(
+        folds.tuning_folds(labels.codes, seed, settings.for_probabilities), tuner
+    )
+    held_out = functools.reduce(operator.add, (held for _, held in tried))
+    choice = tuner.choose(held_out, is_stump=params.max_depth == 1)
+    growing, training = learner.grow_at(tuner, choice)
+    return tuned_tree(growing, settings, tuner, choice), tuner.curve(training, held_out, choice)
+
+
+def _as_evidence(
+    data: TrainingSet, settings: Settings, workers: Workers
+) -> tuple[TrainingSet, TrainingSet]:
+    """Return the table as the tree will read it, and the same with one row per piece of evidence."""
+    if settings.all_categories:
+        data = as_categories(data, workers)
+    is_tuned = settings.tuning_seed is not None and len(data.labels.codes) >= folds.LEAST_ROWS
+    if settings.pool_rare_values:
+        data = pool_rare_values(data, None if is_tuned else data.labels.weights)
+    if not is_tuned:
+        return data, data
+    if is_table_of_counts(data):
+        return data, expand_counts(data)
+    merged, originals = merge_copies(data)
+    if merged is not data and len(originals) >= folds.LEAST_ROWS:
+        # Copies make an identifier look like a category.
+        is_original = np.bincount(originals, minlength=len(data.labels.codes))
+        data = pool_rare_values(data, is_original)
+        merged = replace(data.take(originals), labels=merged.labels)
+    return data, merged
+
+
+def learn_tree(data: TrainingSet, settings: Settings, workers: Workers) -> TreeModel:
+    costs = cost_records(settings.costs, data.labels.classes)
+    data, evidence = _as_evidence(data, settings, workers)
+    if settings.tuning_seed is not None and len(evidence.labels.codes) >= folds.LEAST_ROWS:
+        tree, curve = _learn_tuned(evidence, settings, settings.tuning_seed, costs, workers)
+    else:
+        growing = TreeLearner(data, settings.params, workers).grow(settings)
+        tree, curve = untuned_tree(growing, settings, costs), None
+    if data.labels.weights is not None:
+        tree = with_row_counts(tree, count_ends(tree, data, workers))
+    return TreeModel(data.schema, (tree,), curve, settings.for_probabilities)

@@ -1,0 +1,70 @@
+"""Exact cuts for a table in parts, a column at a time."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from entropyjit.data.feature import Kind
+from entropyjit.data.typed_columns import Reading
+from entropyjit.errors import TooLargeError
+from entropyjit.kernels.arrays import Floats
+from entropyjit.learn.discretization import BinSettings, learn_bins
+from entropyjit.model.bins import BinsModel
+from entropyjit.out_of_core import blocks
+from entropyjit.out_of_core.blocks import Block
+from entropyjit.out_of_core.budget import show_bytes
+from entropyjit.out_of_core.inputs import Input
+from entropyjit.out_of_core.parts import Packed
+from entropyjit.out_of_core.scan import SchemaScan, scan_schema
+from entropyjit.workers import Workers
+
+# For a column's values, labels, sort keys and entries; twice that with weights or large integers.
+_BYTES_PER_ROW = 40
+# Beside the interpreter and its libraries, no limit is fine enough to refuse this much.
+_ALWAYS_ALLOWED = 256 * 10**6
+_PART_BYTES = 1 << 24
+
+
+def _by_column(numeric: list[int], block: Block | None) -> Iterator[tuple[int, Packed, None]]:
+    if block is not None:
+        shared = [name for name in (blocks.LABEL, blocks.WEIGHT) if name in block.column_names]
+        yield from (
+            (index, blocks.packed(block.select([str(index), *shared])), None) for index in numeric
+        )
+
+
+def _learn(
+    scan: SchemaScan, settings: BinSettings, parts: list[Block | None], workers: Workers
+) -> BinsModel:
+    return learn_bins(blocks.training_set(scan, blocks.joined(parts)), settings, workers)
+
+
+def _refuse_long_columns(n_rows: int, heavy: bool, n_bytes: int) -> None:
+    if (needed := n_rows * _BYTES_PER_ROW * (1 + heavy)) > max(n_bytes, _ALWAYS_ALLOWED):
+        raise TooLargeError(
+            f"Exact cuts need one whole column of {n_rows:,} rows in memory. Raise memory_limit "
+            f"(--memory-limit) to {show_bytes(needed)}, or fit on a sample."
+        )
+
+
+def learn_bins_in_parts(source: Input, reading: Reading, settings: BinSettings) -> BinsModel:
+    _refuse_long_columns(source.n_rows or 0, False, source.budget.n_bytes)
+    scan = scan_schema(source, reading)
+    rows, n_rows = blocks.blocks_of(source, scan), scan.n_rows
+    if n_rows <= source.budget.rows:
+        return rows.whole(partial(_learn, scan, settings))()
+    heavy = scan.scaling is not None or any(feature.wide for feature in scan.schema.features)
+    _refuse_long_columns(n_rows, heavy, source.budget.n_bytes)
+    numeric = [
+        index for index, feature in enumerate(scan.schema.features) if feature.kind is Kind.NUMBER
+    ]
+    partitions = rows.shuffle(partial(_by_column, numeric), _PART_BYTES)
+    cut = {
+        i: partition.map(blocks.unpacked).whole(partial(_learn, scan, settings))
+        for i, partition in partitions.items()
+    }
+    features, class_weights = list(scan.schema.features), dict[str, Floats]()
+    for index, result in cut.items():
+        model = result()
+        features[index], class_weights = model.features[index], class_weights | model.class_weights
+    return BinsModel(replace(scan.schema, features=tuple(features)), class_weights)

@@ -1,0 +1,150 @@
+"""A tree of a table in parts: a top tree from samples, and below it exact subtrees of all rows."""
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from entropyjit.data.typed_columns import Reading
+from entropyjit.errors import TooLargeError
+from entropyjit.kernels.arrays import Floats, Ints, Records
+from entropyjit.learn import pruning
+from entropyjit.learn.growing_tree import GrowingTree, compact, graft, weighed
+from entropyjit.learn.row_routing import count_ends, with_row_counts
+from entropyjit.learn.settings import Settings
+from entropyjit.learn.tree_learner import learn_tree, prune_by_counts, tuned_tree, untuned_tree
+from entropyjit.learn.tuning import Tuner
+from entropyjit.model.costs import cost_records
+from entropyjit.model.tree import Tree, TreeModel
+from entropyjit.out_of_core import blocks
+from entropyjit.out_of_core.blocks import Block
+from entropyjit.out_of_core.budget import Budget, show_bytes
+from entropyjit.out_of_core.inputs import Input
+from entropyjit.out_of_core.outcomes import SubtreeOutcome, none_held_out, whole_outcomes
+from entropyjit.out_of_core.pooling import pool_identifiers, pool_scanned_values
+from entropyjit.out_of_core.scan import SchemaScan, scan_schema
+from entropyjit.out_of_core.subtrees import Subtree, class_weights_of, tried_leaf
+from entropyjit.out_of_core.top_tree import CopiesError, TopTree, grow_top_tree
+from entropyjit.workers import Workers
+
+Result = TypeVar("Result")
+
+
+def _assembled(
+    top_tree: GrowingTree, subtrees: dict[int, GrowingTree], outcomes: dict[int, SubtreeOutcome]
+) -> GrowingTree:
+    """The top tree gets the weights of all rows."""
+    nodes, class_weights = top_tree.nodes, np.zeros((len(top_tree.nodes), top_tree.n_classes))
+    for node in range(len(nodes) - 1, -1, -1):
+        children = class_weights[nodes[node]["first_child"] :][: nodes[node]["n_children"]]
+        class_weights[node] = outcomes[node].sums[0] if node in outcomes else children.sum(axis=0)
+    branches = [(growing, np.array([node])) for node, growing in subtrees.items()]
+    return compact(graft(weighed(nodes, class_weights, top_tree.members), branches))
+
+
+class _BelowTopTree:
+    """Grows the subtrees at the top tree's leaves, and prunes the whole."""
+
+    def __init__(
+        self, top_tree: TopTree, scan: SchemaScan, settings: Settings, costs: Records
+    ) -> None:
+        self._top_tree, self._scan, self._settings, self._costs = top_tree, scan, settings, costs
+        self._leaf_weights = {
+            partition.node: class_weights_of(partition) for partition in top_tree.final
+        }
+
+    def _in_each_partition(self, work: Callable[..., Result], *arguments: Any) -> dict[int, Result]:
+        """Call a method of each partition's `Subtree`. On a cluster they run side by side."""
+        started = {
+            partition.node: partition.blocks.whole(
+                partial(work, Subtree(self._scan, partition.settings(self._settings)), *arguments)
+            )
+            for partition in self._top_tree.fitting
+        }
+        return {node: result() for node, result in started.items()}
+
+    def _grown(
+        self, work: Callable[..., Any], *arguments: Any
+    ) -> tuple[GrowingTree, dict[int, SubtreeOutcome]]:
+        subtrees = {}
+        outcomes = {
+            node: SubtreeOutcome(none_held_out(w)) for node, w in self._leaf_weights.items()
+        }
+        for node, grown in self._in_each_partition(work, *arguments).items():
+            subtrees[node], outcomes[node] = grown
+        return _assembled(self._top_tree.tree, subtrees, outcomes), outcomes
+
+    def untuned(self) -> Tree:
+        growing, _ = self._grown(Subtree.grow)
+        prune_by_counts(growing, self._settings, self._costs)
+        return untuned_tree(compact(growing), self._settings, self._costs)
+
+    def tuned(self, seed: int) -> tuple[Tree, Records]:
+        scan, settings, nodes = self._scan, self._settings, self._top_tree.tree.nodes.copy()
+        tuner = Tuner.of(
+            scan.class_weights, scan.usual_weight, self._costs, settings.for_probabilities
+        )
+        tried = self._in_each_partition(Subtree.attempt, tuner, seed)
+        for partition in self._top_tree.final:
+            tried[partition.node] = tried_leaf(
+                self._leaf_weights[partition.node], partition.class_rows
+            )
+        _, held_out = whole_outcomes(nodes, tried, tuner)
+        choice = tuner.choose(held_out, is_stump=settings.params.max_depth == 1)
+        growing, outcomes = self._grown(Subtree.grow_at, tuner, choice)
+        losses, alphas = pruning.leaf_losses(growing, tuner.loss), tuner.alphas[[choice.alpha]]
+        pruning.make_leaves(growing, pruning.last_alphas(growing, losses, alphas) < 0)
+        curve = tuner.curve(whole_outcomes(nodes, outcomes, tuner)[0], held_out, choice)
+        return tuned_tree(compact(growing), settings, tuner, choice), curve
+
+
+def _block_ends(tree: Tree, scan: SchemaScan, block: Block | None) -> list[tuple[Ints, Floats]]:
+    return count_ends(tree, blocks.training_set(scan, block), Workers(1)) if block else []
+
+
+def _learn_whole(
+    scan: SchemaScan,
+    settings: Settings,
+    few_values: int,
+    parts: list[Block | None],
+    workers: Workers,
+) -> TreeModel:
+    return learn_tree(
+        blocks.training_set(scan, blocks.joined(parts), few_values), settings, workers
+    )
+
+
+def _refuse_if_inexact(settings: Settings, n_rows: int, budget: Budget) -> None:
+    if settings.exact and n_rows > budget.rows:
+        raise TooLargeError(
+            f"{settings.exact} promises an exact tree, which needs all {n_rows:,} rows in memory: "
+            f"about {show_bytes(budget.bytes_for(n_rows))}. Raise memory_limit (--memory-limit), "
+            "or use EntropyTreeClassifier (--algorithm tree), which trains in any memory."
+        )
+
+
+def learn_tree_in_parts(source: Input, reading: Reading, settings: Settings) -> TreeModel:
+    _refuse_if_inexact(settings, source.n_rows or 0, source.budget)
+    scan = scan_schema(source, reading)
+    costs, n_rows = cost_records(settings.costs, scan.schema.classes), scan.n_rows
+    _refuse_if_inexact(settings, n_rows, source.budget)
+    if n_rows <= source.budget.rows:
+        learn = partial(_learn_whole, scan, settings, reading.few_values)
+        return blocks.blocks_of(source, scan).whole(learn)()
+    scan = pool_scanned_values(source, scan, settings.pool_rare_values)
+    rows = blocks.blocks_of(source, scan)
+    try:
+        top_tree = grow_top_tree(rows, scan, settings, source.budget, knows_of_copies=False)
+    except CopiesError as copies:  # Start again, and hold rows out together with their copies.
+        scan = pool_identifiers(scan, *copies.args)
+        rows = blocks.blocks_of(source, scan).map(partial(blocks.with_hashes, scan))
+        top_tree = grow_top_tree(rows, scan, settings, source.budget, knows_of_copies=True)
+    below = _BelowTopTree(top_tree, scan, settings, costs)
+    seed = settings.tuning_seed
+    tree, curve = (below.untuned(), None) if seed is None else below.tuned(seed)
+    if scan.is_weighted:
+        ends = rows.results(partial(_block_ends, tree, scan))
+        tree = with_row_counts(tree, itertools.chain.from_iterable(ends))
+    return TreeModel(scan.schema, (tree,), curve, settings.for_probabilities)

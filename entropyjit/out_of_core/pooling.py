@@ -1,0 +1,77 @@
+"""Pool the rare values of a table in parts."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from entropyjit.data.pooling import (
+    least_frequent_rows,
+    pooled_feature,
+    rare_values,
+)
+from entropyjit.kernels.arrays import Ints
+from entropyjit.out_of_core import blocks
+from entropyjit.out_of_core.blocks import Block
+from entropyjit.out_of_core.inputs import Input
+from entropyjit.out_of_core.scan import SchemaScan
+
+# Pooling a value of so many rows loses enough to warn of.
+_LEAST_TELLING_ROWS = 3
+
+
+def _count_values(scan: SchemaScan, block: Block | None) -> list[Ints]:
+    """Count the rows of each listed value, in the columns that list only some."""
+
+    def count(index: int) -> Ints:
+        codes = np.empty(0, np.int32) if block is None else block[str(index)].to_numpy()
+        return np.bincount(codes + 1, minlength=scan.schema.features[index].pool + 2)[1:-1]
+
+    return [count(index) for index in scan.overflowing]
+
+
+def _with_frequent_values(source: Input, scan: SchemaScan) -> SchemaScan:
+    """Count again the values that the schema scan kept of an overflowing column, and pool the rest.
+
+    It is sure to have kept those above a certain count, however the table was divided.
+    """
+    features, most_values = list(scan.schema.features), source.budget.rows
+    enough = least_frequent_rows(scan.n_rows)
+    least_rows = max(enough, scan.n_rows // most_values + 1)
+    totals: list[Ints] = [np.zeros(features[index].pool, np.int64) for index in scan.overflowing]
+    for counts in blocks.blocks_of(source, scan).results(partial(_count_values, scan)):
+        totals = list(map(np.add, totals, counts))
+    for index, rows in zip(scan.overflowing, totals, strict=True):
+        features[index] = pooled_feature(features[index], rows < least_rows)
+        most_pooled = rows.max(initial=scan.overflowing[index], where=rows < least_rows)
+        if most_pooled >= _LEAST_TELLING_ROWS:
+            warnings.warn(
+                f"Column {features[index].name!r} has over {most_values:,} distinct values, more "
+                f"than memory_limit holds, so those with under {least_rows:,} rows count as one. "
+                "Raise the limit to tell them apart.",
+                stacklevel=2,
+            )
+    return replace(scan, schema=replace(scan.schema, features=tuple(features)))
+
+
+def pool_scanned_values(source: Input, scan: SchemaScan, pools_rare_values: bool) -> SchemaScan:
+    """A column with more values than memory holds is pooled in any case."""
+    features = list(scan.schema.features)
+    for index, rows in scan.value_rows.items() if pools_rare_values else ():
+        if (
+            index not in scan.overflowing
+            and (is_rare := rare_values(rows, scan.n_rows)) is not None
+        ):
+            features[index] = pooled_feature(features[index], is_rare)
+    scan = replace(scan, schema=replace(scan.schema, features=tuple(features)), value_rows={})
+    return _with_frequent_values(source, scan) if scan.overflowing else scan
+
+
+def pool_identifiers(scan: SchemaScan, identifiers: list[int]) -> SchemaScan:
+    """Pool all values of some features, which recur only because their rows were copied."""
+    features = list(scan.schema.features)
+    for index in identifiers:
+        is_rare = np.ones(len(features[index].categories or ()), np.bool_)
+        features[index] = pooled_feature(features[index], is_rare)
+    return replace(scan, schema=replace(scan.schema, features=tuple(features)))

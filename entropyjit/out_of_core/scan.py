@@ -1,0 +1,94 @@
+"""The first pass over a table in parts, which finds its schema and the weight of each class."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from entropyjit.data.column_statistics import is_text_after_all
+from entropyjit.data.labels import Scaling
+from entropyjit.data.part_statistics import PartStatistics, findings_of, merge_parts, scan_part
+from entropyjit.data.schema import Schema, settle_schema
+from entropyjit.data.typed_columns import Reading
+from entropyjit.errors import InputError
+from entropyjit.kernels.arrays import Floats, Ints
+from entropyjit.out_of_core.inputs import Input, LabelledPart
+
+_MERGED_AT_ONCE = 16
+
+
+@dataclass(frozen=True)
+class SchemaScan:
+    """All that the later passes know about the table as a whole."""
+
+    schema: Schema
+    class_rows: Ints  # of those that have some weight
+    class_weights: Floats
+    scaling: Scaling | None  # of the given weights; None if every row counts 1
+    usual_weight: float  # that counts as one row of evidence
+    part_rows: list[int]
+    value_rows: dict[int, Ints]  # for each feature of unordered categories, the rows of each
+    # The features that list only their most frequent values, each with its `most_dropped`.
+    overflowing: dict[int, int]
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.class_rows.sum())
+
+    @property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.class_rows, self.class_weights)
+
+
+def _scan_one(reading: Reading, text: frozenset[str], part: LabelledPart) -> PartStatistics | None:
+    reading = replace(reading, sample_weight=part.weights, few_values=0)
+    return scan_part(part.table, part.y, reading, text) if part.table.n_rows else None
+
+
+def _scan_all(
+    source: Input, reading: Reading, text: frozenset[str]
+) -> tuple[list[int], PartStatistics]:
+    parts = source.without_floats if reading.categorical is None else source.parts
+    part_rows, scanned = [], []
+    for own in parts.results(partial(_scan_one, reading, text)):
+        part_rows.append(own.n_rows if own else 0)
+        scanned += [own] if own else []
+        if len(scanned) > _MERGED_AT_ONCE:
+            scanned = [merge_parts(scanned, source.budget.rows)]
+    if not scanned:
+        raise InputError("Found a table with 0 sample(s), while a minimum of 1 is required.")
+    return part_rows, merge_parts(scanned, source.budget.rows)
+
+
+def _usual_weight(rows: Floats, mean_logs: Floats, scaling: Scaling) -> float:
+    """Take the geometric mean of the weights, since parts cannot add up to their median."""
+    held = rows > 0
+    logs = mean_logs[held] + np.log2(scaling.factors[held]) - np.log2(scaling.divisor)
+    return max(1.0, float(2 ** np.average(logs, weights=rows[held])))
+
+
+def scan_schema(source: Input, reading: Reading) -> SchemaScan:
+    """Read the table once, or twice if a CSV column turns out to be text after all."""
+    is_scaled = reading.sample_weight is not None or reading.class_weight is not None
+    # Weights and labels stay with their parts, and need not travel with the settings.
+    reading = replace(reading, sample_weight=None)
+    part_rows, whole = _scan_all(source, reading, frozenset())
+    if text := frozenset(own[0].feature.name for own in whole.columns if is_text_after_all(own)):
+        part_rows, whole = _scan_all(source, reading, text)
+    found, columns, mean_logs = findings_of(whole, source.budget.rows)
+    found = replace(found, y_name=source.y_name)
+    schema, scaling, is_kept = settle_schema(found, reading.class_weight, not reading.only_numbers)
+    class_weights = scaling.apply(found.class_weights[is_kept], slice(None))
+    class_rows = found.class_rows[is_kept] * (class_weights > 0)
+    return SchemaScan(
+        schema=schema,
+        class_rows=class_rows.astype(np.int64),
+        class_weights=class_weights,
+        scaling=scaling if is_scaled else None,
+        usual_weight=_usual_weight(class_rows, mean_logs[is_kept], scaling),
+        part_rows=part_rows,
+        value_rows={
+            i: own.value_rows for i, own in enumerate(columns) if own.value_rows is not None
+        },
+        overflowing={i: own.most_dropped for i, own in enumerate(columns) if own.overflows},
+    )

@@ -1,0 +1,103 @@
+"""Shuffle all rows to the leaves of a tree that was grown on a sample of them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from entropyjit.data.values import MISSING_CODE, to_floats
+from entropyjit.kernels.arrays import Ints, Records, groups_of
+from entropyjit.kernels.nodes import MEMBER
+from entropyjit.learn.growing_tree import GrowingTree, to_paths
+from entropyjit.learn.row_routing import RowRouter, divides_rows
+from entropyjit.out_of_core import blocks
+from entropyjit.out_of_core.blocks import Block
+from entropyjit.out_of_core.parts import Packed
+from entropyjit.out_of_core.scan import SchemaScan
+
+
+@dataclass
+class Arrivals:
+    """At one leaf: the rows of each class, and by tested feature their codes and nulls."""
+
+    class_rows: Ints | int = 0
+    codes: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+
+    def add(self, other: "Arrivals") -> None:
+        self.class_rows = self.class_rows + other.class_rows
+        for feature, codes in other.codes.items():
+            self.codes[feature] |= codes
+
+
+def _members(child: int, codes: Ints) -> Records:
+    members = np.empty(len(codes), MEMBER)
+    members["node"], members["value"] = child, codes
+    return members
+
+
+def _with_every_category(growing: GrowingTree, scan: SchemaScan) -> GrowingTree:
+    """Those that the sample did not bring to a test join its heaviest branch."""
+    tree, members = to_paths(growing), [growing.members]
+    for node in np.flatnonzero(np.diff(tree.category_start)).tolist():
+        known = tree.category_code[slice(*tree.category_start[node : node + 2])]
+        others = np.delete(
+            np.arange(scan.schema.features[tree.feature[node]].n_categories or 0), known
+        )
+        first = tree.first_child[node]
+        members.append(
+            _members(first + tree.weight[first : first + tree.n_children[node]].argmax(), others)
+        )
+    return replace(growing, members=np.concatenate(members))
+
+
+class Router:
+    def __init__(self, growing: GrowingTree, scan: SchemaScan) -> None:
+        self._growing = _with_every_category(growing, scan)
+        self._scan, self._tree = scan, to_paths(self._growing)
+
+    def _arrivals(self, block: Block) -> Arrivals:
+        found = Arrivals(
+            np.bincount(blocks.codes_of(block), minlength=len(self._scan.schema.classes))
+        )
+        for index in self._tree.tested_features:
+            if self._scan.schema.features[index].categories is not None:
+                found.codes[index] = set(block[str(index)].unique().to_pylist())
+            elif np.isnan(to_floats(block[str(index)])).any():
+                found.codes[index] = {MISSING_CODE}
+        return found
+
+    def _by_leaf(self, block: Block) -> Iterator[tuple[int, Block]]:
+        data, divides = blocks.training_set(self._scan, block), divides_rows(self._tree)
+        scores = RowRouter(data).route(self._tree, trace=divides)
+        if divides:  # Together, these can be many times the block.
+            parts = scores.all_parts()
+            for leaf, own in groups_of(parts["node"]).items():
+                yield leaf, blocks.with_weights(block.take(parts["row"][own]), parts["weight"][own])
+            return
+        groups = groups_of(scores.nodes)
+        rest = pc.take(block, np.concatenate(list(groups.values())), boundscheck=False)
+        for leaf, own in groups.items():
+            yield leaf, rest[: len(own)]
+            rest = rest[len(own) :]
+
+    def shuffle(self, block: Block | None) -> Iterator[tuple[int, Packed, Arrivals]]:
+        if block:
+            for leaf, rows in self._by_leaf(block.combine_chunks()):
+                yield leaf, blocks.packed(rows), self._arrivals(rows)
+
+    def settled(self, at_leaves: dict[int, Arrivals]) -> GrowingTree:
+        """The tree with the categories and nulls that did arrive, as if it had seen all rows."""
+        tree, nodes = self._tree, self._growing.nodes
+        below: dict[int, Arrivals] = defaultdict(Arrivals)
+        members = [self._growing.members[:0]]
+        for node in range(len(nodes) - 1, 0, -1):
+            found, parent = at_leaves.get(node) or below.pop(node), int(tree.parent[node])
+            codes = found.codes[int(tree.feature[parent])]
+            if node - tree.first_child[parent] == tree.null_child[parent]:
+                nodes["nulls_seen"][parent] = MISSING_CODE in codes
+            if self._scan.schema.features[tree.feature[parent]].multiway:
+                members.append(_members(node, np.array(sorted(codes - {MISSING_CODE}), np.int32)))
+            below[parent].add(found)
+        return replace(self._growing, members=np.concatenate(members))

@@ -1,0 +1,134 @@
+"""The top of the tree: tests are added until the rows at each of its leaves fit in memory."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from entropyjit.kernels.arrays import Ints
+from entropyjit.kernels.nodes import MEMBER
+from entropyjit.learn.growing_tree import GrowingTree, graft, new_leaves, weighed
+from entropyjit.learn.settings import Settings
+from entropyjit.out_of_core import blocks
+from entropyjit.out_of_core.blocks import Block
+from entropyjit.out_of_core.budget import Budget
+from entropyjit.out_of_core.parts import Parts
+from entropyjit.out_of_core.sampling import Sampler
+from entropyjit.out_of_core.scan import SchemaScan
+from entropyjit.out_of_core.shuffle import Arrivals, Router
+from entropyjit.out_of_core.value_totals import ValueTotals
+
+_STALLED_SHARE = 0.8
+_STORED_BYTES_PER_ELEMENT = 8
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The rows at one of the top tree's leaves."""
+
+    node: int
+    depth: int
+    blocks: Parts[Block | None]
+    class_rows: Ints
+    stalls: int = 0
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.class_rows.sum())
+
+    def settings(self, whole: Settings) -> Settings:
+        return replace(
+            whole, params=whole.params._replace(max_depth=whole.params.max_depth - self.depth)
+        )
+
+
+@dataclass(frozen=True)
+class TopTree:
+    tree: GrowingTree  # whose weights are still those of samples
+    fitting: list[Partition]  # which fit in memory
+    final: list[Partition]  # which do not, and stay leaves
+
+
+class CopiesError(Exception):
+    """The first sample has copies of held-out rows. It holds the features that are identifiers."""
+
+
+def _depths(growing: GrowingTree) -> list[int]:
+    depths = [0]
+    for parent in growing.parents.tolist():
+        depths.append(depths[parent] + 1)
+    return depths
+
+
+def _part_bytes(budget: Budget) -> int:
+    return budget.batch_rows * (budget.n_columns + 2) * _STORED_BYTES_PER_ELEMENT
+
+
+def _sampled_top(
+    partition: Partition, scan: SchemaScan, settings: Settings, budget: Budget
+) -> tuple[GrowingTree | None, list[int] | None]:
+    """Take a pass for a sample, and grow tests on it. The result is that of `Sampler.grow`."""
+    if np.count_nonzero(partition.class_rows) < 2 or partition.depth == settings.params.max_depth:
+        return None, None
+    sampler = Sampler(
+        scan,
+        partition.settings(settings),
+        partition.class_rows,
+        budget.rows,
+        partition.depth,
+        partition.stalls,
+    )
+    totals = ValueTotals(scan, sampler.totalled_features)
+    samples = partition.blocks.shuffle(
+        sampler.sample, _part_bytes(budget), lambda _, own: totals.add(own)
+    )
+    return samples[0].whole(partial(sampler.grow, totals))()
+
+
+def _split(
+    partition: Partition, top: GrowingTree, scan: SchemaScan, budget: Budget
+) -> tuple[GrowingTree, list[Partition]]:
+    """Take a pass to shuffle the partition's rows to the leaves of its tests."""
+    router, depths = Router(top, scan), _depths(top)
+    arrivals: dict[int, Arrivals] = defaultdict(Arrivals)
+    shuffled = partition.blocks.shuffle(
+        router.shuffle, _part_bytes(budget), lambda leaf, found: arrivals[leaf].add(found)
+    )
+    partitions = []
+    for leaf, parts in shuffled.items():
+        class_rows = np.asarray(arrivals[leaf].class_rows)
+        stalls = partition.stalls + 1 if class_rows.sum() > _STALLED_SHARE * partition.n_rows else 0
+        partitions.append(
+            Partition(
+                leaf, partition.depth + depths[leaf], parts.map(blocks.unpacked), class_rows, stalls
+            )
+        )
+    return router.settled(arrivals), partitions
+
+
+def grow_top_tree(
+    rows: Parts[Block | None],
+    scan: SchemaScan,
+    settings: Settings,
+    budget: Budget,
+    knows_of_copies: bool,
+) -> TopTree:
+    """Split the table, and then each partition that is still too large, on a sample of it."""
+    growing = weighed(new_leaves(1), scan.class_weights[np.newaxis], np.empty(0, MEMBER))
+    waiting, fitting, final = [Partition(0, 0, rows, scan.class_rows)], [], []
+    while waiting:
+        partition = waiting.pop()
+        if partition.n_rows <= budget.rows:
+            fitting.append(partition)
+            continue
+        top, identifiers = _sampled_top(partition, scan, settings, budget)
+        if identifiers is not None and partition.node == 0 and not knows_of_copies:
+            raise CopiesError(identifiers)
+        if top is None:
+            final.append(partition)
+            continue
+        top, partitions = _split(partition, top, scan, budget)
+        waiting += [replace(own, node=own.node + len(growing.nodes) - 1) for own in partitions]
+        growing = graft(growing, [(top, np.array([partition.node]))])
+    return TopTree(growing, fitting, final)
