@@ -1,18 +1,14 @@
 """Sort Arrow's many types into the few families that matter here."""
 
-import re
 from collections.abc import Iterable
 
 import pyarrow as pa
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _DAY = 86_400 * 10**9
-_KINDS = pa.types.TypesEnum
-_TEXT = {_KINDS.STRING, _KINDS.LARGE_STRING, _KINDS.STRING_VIEW}
-_BINARY = {_KINDS.BINARY, _KINDS.LARGE_BINARY, _KINDS.BINARY_VIEW, _KINDS.FIXED_SIZE_BINARY}
-_NUMBERS = {
-    kind for kind in _KINDS if re.fullmatch(r"NA|U?INT\d+|DECIMAL\d+|.*FLOAT|DOUBLE", kind.name)
-}
+_TEXT = {kind.id for kind in (pa.string(), pa.large_string(), pa.string_view())}
+_BINARY = {kind.id for kind in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.binary(1))}
+_NUMBER_TESTS = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_null)
 
 
 def is_text(arrow_type: pa.DataType) -> bool:
@@ -24,7 +20,7 @@ def is_binary(arrow_type: pa.DataType) -> bool:
 
 
 def is_number(arrow_type: pa.DataType) -> bool:
-    return arrow_type.id in _NUMBERS
+    return any(test(arrow_type) for test in _NUMBER_TESTS)
 
 
 def is_quantity(arrow_type: pa.DataType) -> bool:
