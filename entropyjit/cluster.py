@@ -1,4 +1,4 @@
-"""Dask, which is imported only once a user brings a frame or names a scheduler."""
+"""Connect to Dask and run tasks on it. Dask is imported only once a user asks for it."""
 
 import contextlib
 import operator
@@ -22,7 +22,7 @@ def is_dask(data: Any) -> bool:
 
 
 def current_client() -> Any:
-    """None if there is none."""
+    """Return Dask's default client, or None if there is none."""
     with contextlib.suppress(KeyError, ValueError):
         return sys.modules["distributed"].default_client()
     return None
@@ -45,14 +45,14 @@ def connected(address: str) -> Iterator[Any]:
 
 
 def shared(client: Any, function: Callable[..., Any]) -> Any:
-    """Sent once for many tasks. Unlike scattered data, it outlives the worker that holds it."""
+    """Send a function once for many tasks. Unlike scattered data, it survives a worker's loss."""
     return client.submit(lambda: function, pure=False)
 
 
 def in_order(
     client: Any, function: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    """Only a few results wait at a time."""
+    """Map a function over items on the cluster, in order, with only a few results pending."""
     held, most = shared(client, function), _TASKS_AHEAD_PER_THREAD * sum(client.nthreads().values())
     return workers.in_order(
         (client.submit(operator.call, held, item, pure=False) for item in items), most

@@ -28,7 +28,7 @@ def container_limits(root: Path = Path("/")) -> list[int]:
 
 
 def _room() -> float:
-    """What fixed limits leave to this process. Other programs' use, which varies, is left out."""
+    """Return the bytes left under fixed limits, ignoring other programs' use, which varies."""
     if sys.platform != "linux":
         return math.inf
     import resource

@@ -1,4 +1,4 @@
-"""Threads for the length of one call, so that none is ever alive across a fork."""
+"""Run work on thread pools that last for one call, so that no thread is alive across a fork."""
 
 import collections
 import itertools
@@ -75,7 +75,7 @@ class Task(Generic[Result]):
 
 
 def in_order(tasks: Iterable[Any], most_waiting: int) -> Iterator[Any]:
-    """The results of tasks or futures, which are started meanwhile, but only so far ahead."""
+    """Yield the results of lazily started tasks or futures in order, with a bounded look-ahead."""
     waiting: collections.deque[Any] = collections.deque()
     for task in tasks:
         waiting.append(task)
@@ -86,7 +86,7 @@ def in_order(tasks: Iterable[Any], most_waiting: int) -> Iterator[Any]:
 
 
 class Workers:
-    """The calling thread and a pool of helpers."""
+    """A thread pool in which the calling thread also works, and counts as one of `n_jobs`."""
 
     def __init__(self, n_jobs: int | None, n_elements: int = _LEAST_SHARED_ELEMENTS) -> None:
         self.count = thread_count(n_jobs, n_elements >= _LEAST_SHARED_ELEMENTS)
@@ -96,16 +96,16 @@ class Workers:
 
     @classmethod
     def for_waiting_caller(cls, n_threads: int) -> Self:
-        """For `in_order` on items that cost little to make: the caller then counts for none."""
+        """Make a pool that does not count the caller, for `in_order` on items cheap to produce."""
         return cls(n_threads + (n_threads > 1))
 
     def checkpoint(self) -> None:
-        """Long tasks call this often, so that Ctrl-C or an error does not wait for them."""
+        """Raise if the pool is closing. Long tasks call this often, to stop on Ctrl-C or errors."""
         if self._stop.is_set:
             raise CancelledError
 
     def alone(self) -> "Workers":
-        """For a task that does all its own work, and stops when these workers do."""
+        """Return single-threaded workers for use inside a task, which stop when these do."""
         single = Workers(1)
         single._stop = self._stop
         return single
@@ -117,7 +117,7 @@ class Workers:
         self._stop.is_set = True
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
-        # An error's traceback would keep them alive, with their own threads and open files.
+        # A traceback would keep these generators alive, with their own threads and open files.
         for source in self._sources:
             source.close()
 

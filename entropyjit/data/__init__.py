@@ -1,1 +1,1 @@
-"""Any table to typed columns, once, for fitting and scoring alike."""
+"""Convert any table to typed columns, in the same way for fitting and for scoring."""

@@ -1,4 +1,4 @@
-"""What the parts of a table agree that a column is."""
+"""Merge the statistics of one column across the parts of a table, and settle its type."""
 
 from dataclasses import dataclass, replace
 
@@ -15,17 +15,18 @@ from entropyjit.kernels.arrays import Ints
 
 @dataclass(frozen=True)
 class ColumnStatistics:
-    """A column as some parts read it."""
+    """The type, categories and non-null count of a column, in one or more parts of a table."""
 
     feature: Feature
     n_filled: int
-    from_text: bool  # its type was inferred from CSV cells or folder names
-    value_rows: Ints | None  # for each of its categories, if those are unordered features
+    from_text: bool  # its type was inferred from CSV fields or folder names
+    value_rows: Ints | None  # the row count of each category, for a feature of unordered categories
     overflows: bool = False  # it has more categories than can be held, and lists only some
-    most_dropped: int = 0  # the most rows that a value was known to have when it was dropped
+    most_dropped: int = 0  # the highest known row count of any category that was dropped
 
     @property
     def family(self) -> tuple[Kind, str, bool]:
+        """The key under which statistics can merge: kind, type family, and having any value."""
         kind = self.feature.type
         name = "numbers" if is_number(kind) else (time_scale(kind) or (str(kind),))[0]
         return self.feature.kind, name, self.n_filled > 0
@@ -38,22 +39,23 @@ def _common_type(features: list[Feature]) -> pa.DataType:
     return promoted_type(features[0].name, types)
 
 
-def _united(parts: list[ColumnStatistics], kind: pa.DataType) -> tuple[pa.Array, Ints]:
-    """The distinct categories, in the order of their first appearance, and the rows of each."""
+def _category_union(parts: list[ColumnStatistics], kind: pa.DataType) -> tuple[pa.Array, Ints]:
+    """Return the union of the categories, in order of first appearance, and their row counts."""
     lists = [own.feature.categories for own in parts if own.feature.categories is not None]
-    coded = pa.concat_arrays([values.cast(kind) for values in lists]).dictionary_encode()
+    encoded = pa.concat_arrays([values.cast(kind) for values in lists]).dictionary_encode()
     rows = [
         np.ones(len(values)) if own.value_rows is None else own.value_rows
         for own, values in zip(parts, lists, strict=True)
     ]
-    totals = np.bincount(coded.indices.to_numpy(), np.concatenate(rows))
-    return coded.dictionary, totals.astype(np.int64)
+    totals = np.bincount(encoded.indices.to_numpy(), np.concatenate(rows))
+    return encoded.dictionary, totals.astype(np.int64)
 
 
 def _most_frequent(categories: pa.Array, rows: Ints, most: int) -> tuple[pa.Array, Ints, int]:
-    """Misra and Gries's summary, which never loses a value that has over one in `most` rows.
+    """Keep at most `most` categories, by the Misra-Gries heavy hitters summary.
 
-    Also returns the rows that it takes off each value, which drops those that had no more.
+    A value that has over one in `most` rows is never lost. Also returns the count that was
+    subtracted from every value; those that had no more rows than that are dropped.
     """
     if len(rows) <= most:
         return categories, rows, 0
@@ -61,14 +63,14 @@ def _most_frequent(categories: pa.Array, rows: Ints, most: int) -> tuple[pa.Arra
     return categories.filter(rows > dropped), rows[rows > dropped] - dropped, dropped
 
 
-def _as_one(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics:
+def _merge_family(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics:
     features, first = [part.feature for part in parts], parts[0]
     try:
         kind = _common_type(features)
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
         raise _disagreement(parts) from error
     is_exact = pa.types.is_integer(kind) or time_scale(kind) is not None
-    # Counts of a finer unit may be beyond float64, although those of the coarser one were not.
+    # A time that float64 held exactly may no longer fit once it is counted in a finer unit.
     rescaled = time_scale(kind) is not None and any(f.type != kind for f in features)
     wide = (
         first.feature.kind is Kind.NUMBER
@@ -78,7 +80,7 @@ def _as_one(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics
     categories, rows, overflows = None, None, any(part.overflows for part in parts)
     most_dropped = max(part.most_dropped for part in parts)
     if first.feature.categories is not None:
-        categories, rows = _united(parts, kind)
+        categories, rows = _category_union(parts, kind)
         overflows = overflows or len(categories) > most_values
         categories, rows, dropped = _most_frequent(categories, rows, most_values)
         most_dropped = max(most_dropped, dropped)
@@ -91,11 +93,11 @@ def _as_one(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics
 
 
 def merged(parts: list[ColumnStatistics], most_values: int) -> list[ColumnStatistics]:
-    """One for each family of types."""
+    """Merge a column's statistics into one entry for each family of types."""
     families: dict[object, list[ColumnStatistics]] = {}
     for part in parts:
         families.setdefault(part.family, []).append(part)
-    return [_as_one(family, most_values) for family in families.values()]
+    return [_merge_family(family, most_values) for family in families.values()]
 
 
 def _disagreement(parts: list[ColumnStatistics]) -> InputError:
@@ -107,7 +109,7 @@ def _disagreement(parts: list[ColumnStatistics]) -> InputError:
 
 
 def is_text_after_all(parts: list[ColumnStatistics]) -> bool:
-    """Whether some parts took cells for numbers, dates or nulls that the others show to be text."""
+    """Return whether a column that some parts read as numbers, dates or nulls is really text."""
     filled = [part for part in parts if part.n_filled]
     has_text = any(is_text(part.feature.type) for part in filled)
     if not parts[0].from_text or (len(filled) < 2 and not has_text):
@@ -117,21 +119,24 @@ def is_text_after_all(parts: list[ColumnStatistics]) -> bool:
         s.n_filled for s in filled
     ):
         other = next(part.feature for part in filled if part is not most)
-        cells = listed(other.categories[:3].to_pylist()) if other.categories else other.type
+        examples = listed(other.categories[:3].to_pylist()) if other.categories else other.type
         raise InputError(
-            f"Column {most.feature.name!r} holds {most.family[1]}, but some rows have {cells}. "
+            f"Column {most.feature.name!r} holds {most.family[1]}, but some rows have {examples}. "
             "Set null_markers (--null) if that means missing, or categorical (--categorical)."
         )
     return not all(is_text(part.feature.type) for part in parts)
 
 
 def agreed(parts: list[ColumnStatistics], most_values: int) -> ColumnStatistics:
-    """Parts in which it is all null have no say, unless they only widen its type."""
+    """Reduce a column's merged statistics to one entry, or raise if its types conflict.
+
+    Parts in which the column is all null are ignored, except that they may widen its type.
+    """
     filled = [part for part in parts if part.n_filled] or parts[:1]
     if len(filled) > 1:
         raise _disagreement(filled)
     alike = [part for part in parts if part.family[:2] == filled[0].family[:2]]
-    found = _as_one(alike, most_values)
+    found = _merge_family(alike, most_values)
     if found.feature.kind is not Kind.CATEGORY or found.feature.categories is None:
         return found
     order = pc.sort_indices(found.feature.categories)

@@ -1,4 +1,4 @@
-"""Give a column of CSV text its type, and never a wrong one in silence."""
+"""Infer the type of a column of CSV text, and raise an error rather than guess it wrongly."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,17 +14,18 @@ from entropyjit.errors import InputError
 from entropyjit.io.arrow_types import is_binary, is_number, is_text
 from entropyjit.io.sources import Source
 
-# Missing in a column of numbers, dates or booleans. In a text column they are text.
+# These mean missing in a column of numbers, dates or booleans. In a text column they are text.
 _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
 NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
+# If this share of a column looks like numbers or dates, the other fields are errors, not text.
 TYPED_SHARE = 0.95
 _EARLIEST_YEAR = 100
-_FIRST_CELLS, _SHORT_COLUMN = 64, 256
+_PROBED_FIELDS, _SHORT_COLUMN = 64, 256
 
 _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _SPACE = r"[ \x{a0}\x{202f}]"
 _SIGN = r"[+\-\x{2212}]"
-_DRESSED_NUMBER = (
+_FORMATTED_NUMBER = (
     rf"(?i)^['(]?{_SIGN}?(\p{{Sc}}{_SPACE}*)?[(]?{_SIGN}?"
     rf"(\d{{1,3}}(([,.'\x{{2019}}]|{_SPACE})\d{{3}})+|\d+|-)([.,]\d+)?(e[+-]?\d+)?"
     rf"({_SPACE}*(%|\p{{Sc}}))?[)-]?$"
@@ -64,8 +65,8 @@ def _attempt(parse: Parser, text: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def _fails_early(parse: Parser, text: pa.ChunkedArray) -> bool:
-    """A failing cast is slow, so a long column's first cells are tried first."""
-    return len(text) > _SHORT_COLUMN and _attempt(parse, text[:_FIRST_CELLS]) is None
+    """Return whether parsing fails on a long column's first fields. A full failing cast is slow."""
+    return len(text) > _SHORT_COLUMN and _attempt(parse, text[:_PROBED_FIELDS]) is None
 
 
 def _first_cast(text: pa.ChunkedArray, types: list[pa.DataType]) -> pa.ChunkedArray:
@@ -82,10 +83,12 @@ def _integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 @dataclass(frozen=True)
 class TextColumn:
+    """A column of CSV fields or folder keys that has not been given a type yet."""
+
     name: str
     raw: pa.ChunkedArray
     options: Source
-    locate: Callable[[int], str]  # a row's place, for messages
+    locate: Callable[[int], str]  # describes where a row is, for error messages
 
     def __getitem__(self, rows: slice) -> "TextColumn":
         return replace(self, raw=self.raw[rows], locate=lambda row: self.locate(rows.start + row))
@@ -101,7 +104,7 @@ class TextColumn:
         return bool(pc.any(edges).as_py())
 
     def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        # A null spelling is one character, or starts with none of a number's, which is quick to see.
+        # Fast path: a null spelling is one character long, or starts unlike any number.
         is_doubtful = pc.or_(pc.less(pc.binary_length(text), 2), pc.greater(text, ":"))
         if (
             not self.options.null_markers
@@ -113,7 +116,7 @@ class TextColumn:
     def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         if self.options.decimal != ",":
             return text
-        # Beside decimal commas a point groups thousands, and must not pass for a decimal mark.
+        # With decimal commas, a point groups thousands and must not parse as a decimal mark.
         return pc.replace_substring(pc.replace_substring(text, ".", "'"), ",", ".")
 
     def _numbers(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -123,7 +126,7 @@ class TextColumn:
         return floats if whole is None else whole
 
     def _refuse_thousands_points(self, filled: pa.ChunkedArray) -> None:
-        """Where semicolons separate, 1.029 beside 970 is as likely a thousand and twenty-nine."""
+        """Raise if points are ambiguous: in a semicolon file, 1.029 beside 970 may mean 1029."""
         if self.options.decimal is None and self.options.separator == ";":
             grouped = _share(filled, r"^-?[1-9]\d{0,2}\.\d{3}$")
             if 0 < grouped < 1 and _share(filled, r"^-?(\d{1,3}|[1-9]\d{0,2}\.\d{3})$") == 1:
@@ -197,7 +200,7 @@ class TextColumn:
         return same_width or n_padded > (1 - TYPED_SHARE) * (len(filled) - filled.null_count)
 
     def _if_numbers(self, text: pa.ChunkedArray, codes_are_text: bool) -> pa.ChunkedArray | None:
-        """Tried on the raw cells first, which saves cleaning those that are clean."""
+        """Return the fields as numbers, or None. Trying raw fields first saves trimming them."""
         if _fails_early(lambda first: self._numbers(self._filled(first)), text):
             return None
         filled = self._filled(text)
@@ -211,7 +214,7 @@ class TextColumn:
         return None if are_codes else numbers
 
     def infer(self, categorical: bool = False) -> pa.ChunkedArray:
-        """For fitting. A `categorical` column is text unless every cell is of one other type."""
+        """Infer the type. A `categorical` column is text unless every field has one other type."""
         if (numbers := self._if_numbers(self.raw, codes_are_text=True)) is not None:
             return numbers
         text = self.text()
@@ -232,11 +235,11 @@ class TextColumn:
             return self._as_dates(filled)
         if self.options.date_format and (dates := _attempt(self._dates, filled)) is not None:
             return dates
-        numeric = _share(filled, f"{_NUMBER}|{_DRESSED_NUMBER}") >= TYPED_SHARE
+        numeric = _share(filled, f"{_NUMBER}|{_FORMATTED_NUMBER}") >= TYPED_SHARE
         return self._as_numbers(filled) if numeric and not self._are_padded_codes(filled) else text
 
     def like(self, feature: Feature) -> pa.ChunkedArray:
-        """For scoring: the model decides the type."""
+        """Parse the fields for scoring, as the type that the feature had in training."""
         if is_text(feature.type):
             return match_case(self.text(), feature.categories)
         if is_binary(feature.type):
@@ -256,12 +259,12 @@ class TextColumn:
         if pa.types.is_date(feature.type) or pa.types.is_timestamp(feature.type):
             return self._as_dates(filled)
 
-        def parse(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+        def parse(fields: pa.ChunkedArray) -> pa.ChunkedArray:
             if pa.types.is_duration(feature.type):
-                cells = cells.cast(pa.int64())
+                fields = fields.cast(pa.int64())
             elif pa.types.is_time(feature.type):
-                return self._times_of_day(cells)
-            return cells.cast(feature.type)
+                return self._times_of_day(fields)
+            return fields.cast(feature.type)
 
         remedy = "Correct it, or set null_markers (--null) if it means missing."
         return self._parse(parse, filled, f"{feature.type} values", remedy)
@@ -272,10 +275,10 @@ def as_read(column: Column | TextColumn, categorical: bool = False) -> Column:
 
 
 def inferred(column: Column | TextColumn, categorical: bool = False) -> Column:
-    """For fitting."""
+    """Return a column for fitting, with its type inferred if it is CSV text."""
     return simplified(as_read(column, categorical))
 
 
 def typed_like(column: Column | TextColumn, feature: Feature) -> Column:
-    """For scoring."""
+    """Return a column for scoring, parsed as the feature's type if it is CSV text."""
     return column.like(feature) if isinstance(column, TextColumn) else simplified(column)

@@ -1,4 +1,4 @@
-"""Count the cuts that lie below each value, exactly, whatever the types of both."""
+"""Find each value's bin by counting the cuts below it, exactly, whatever the types of both."""
 
 import math
 from collections.abc import Sequence
@@ -24,11 +24,11 @@ def bucket_type(null_bucket: int) -> type:
 
 
 def find_buckets(values: Floats, limits: Floats) -> tuple[Ints, Floats]:
-    """The number of sorted `limits` below each value, or for NaN one more than all of them.
+    """Count the sorted `limits` below each value. NaN gets the bucket `len(limits) + 1`.
 
     Also returns each bucket's largest value.
     """
-    from entropyjit.kernels.predict import binning  # Most scoring needs no Numba before this.
+    from entropyjit.kernels.predict import binning  # Imported late, since it loads Numba.
 
     null_bucket = len(limits) + 1
     buckets: Ints = np.empty(len(values), bucket_type(null_bucket))
@@ -39,14 +39,14 @@ def find_buckets(values: Floats, limits: Floats) -> tuple[Ints, Floats]:
 
 
 def needs_integers(feature: Feature, cuts: Sequence[int | float] | Floats) -> bool:
-    """Whether float64 could put some value on the wrong side of a cut."""
+    """Return whether comparing in float64 could put some value on the wrong side of a cut."""
     sizes = np.abs(np.asarray(cuts, np.float64))
     huge = np.any(np.isfinite(sizes) & (sizes > LARGEST_EXACT_INTEGER))
     return bool(feature.wide or time_scale(feature.type) or huge)
 
 
 class Cutter:
-    """A value that equals a cut lies below it, or above it if the cuts are `walls`."""
+    """Assigns values to bins. One that equals a cut goes below it, or above it with `walls`."""
 
     def __init__(self, feature: Feature, cuts: Sequence[int | float], walls: bool = False) -> None:
         self._feature, self._cuts, self._walls = feature, cuts, walls
@@ -55,7 +55,7 @@ class Cutter:
         self.null_count = len(cuts) + 1
 
     def _last_float(self, cut: int | float) -> float:
-        """NaN if no value lies on the lower side."""
+        """Return the largest float on the lower side of a cut, or NaN if there is none."""
         if self._walls and cut == -math.inf:
             return math.nan
         too_high = float(cut) >= cut if self._walls else float(cut) > cut
@@ -68,7 +68,7 @@ class Cutter:
         return math.ceil(scaled) - 1 if self._walls else math.floor(scaled)
 
     def _limits_in(self, dtype: np.dtype[Any], ratio: Fraction) -> NDArray[Any]:
-        """The last value of a type on the lower side of each cut that has one."""
+        """Return the largest `dtype` value on the lower side of each cut, where there is one."""
         if (dtype, ratio) not in self._limits:
             if dtype.kind == "f":
                 limits = [x for x in map(self._last_float, self._cuts) if not math.isnan(x)]
@@ -79,12 +79,12 @@ class Cutter:
         return self._limits[dtype, ratio]
 
     def float_limits(self) -> Floats | None:
-        """If comparing floats with these always gives the count."""
+        """Return float64 limits that bin every value exactly, or None if there are none."""
         limits = self._limits_in(np.dtype(np.float64), Fraction(1))
         return None if self._needs_integers or len(limits) < len(self._cuts) else limits
 
     def counts(self, column: Column) -> Ints:
-        """`null_count` where the value is missing."""
+        """Return the number of cuts below each value, or `null_count` where it is missing."""
         found = value_type(column)
         trained, given = time_scale(self._feature.type), time_scale(found)
         if (trained and trained[0]) != (given and given[0]):

@@ -1,4 +1,4 @@
-"""Express a column to be scored in a model's terms, comparing by value whatever its type."""
+"""Encode a column for scoring as a model's codes or numbers, matching by value across types."""
 
 from typing import Any
 
@@ -28,9 +28,9 @@ from entropyjit.kernels.arrays import Floats, Ints
 def locate(
     features: tuple[Feature, ...], wanted: list[int], named: bool, table: Table
 ) -> list[int]:
-    """The table's column for each wanted feature: by name where both have names."""
+    """Find the table's column for each wanted feature, by name if both sides have names."""
     visible = table.visible()
-    # A model fitted on an array takes any names by position, unless they are its own x0, x1, ...
+    # A model fitted on an array matches by position, unless the table has its names x0, x1, ...
     telling = range(len(features)) if len(visible) == len(features) else wanted
     found = (table.find(features[index].name) is not None for index in telling)
     if table.named and (named or (telling and all(found))):
@@ -79,7 +79,7 @@ def _positions_of_keys(values: list[Any], categories: list[Any]) -> Ints:
 
 
 def _with_float32_matches(positions: Ints, values: pa.Array, categories: pa.Array) -> Ints:
-    """0.1 is one category, whether it was held in float32 or in float64."""
+    """Match the remaining fractions in float32, so that 0.1 is one category at either precision."""
     narrow = [array.cast(pa.float32(), safe=False) for array in (values, categories)]
     if not any(
         a.cast(pa.float64()).equals(b) for a, b in zip(narrow, (values, categories), strict=True)
@@ -120,8 +120,10 @@ def _positions_by_value(values: pa.Array, feature: Feature) -> Ints:
 
 
 def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[np.bool_], Ints]:
-    """For each value of a dictionary: its position among the feature's categories, negative if it
-    has none, and whether it is null. Then each row's index into that dictionary.
+    """Dictionary-encode a column, and look its values up among the feature's categories.
+
+    Returns each dictionary value's position (negative if it has none), whether each is null, and
+    each row's index into the dictionary.
     """
     if pa.types.is_nested(value_type(column)):
         raise mismatch(feature, value_type(column))
@@ -139,7 +141,7 @@ def label_feature(name: str, classes: pa.Array) -> Feature:
 
 
 def label_positions(column: Column, labels: Feature) -> tuple[Ints, NDArray[np.bool_]]:
-    """Each row's position among the classes, -1 if it has none, and which rows are labelled."""
+    """Return each row's class index, or -1 if it has none, and a mask of the labelled rows."""
     positions, is_null, indices = category_positions(column, labels)
     return positions[indices], ~is_null[indices]
 

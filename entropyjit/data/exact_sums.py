@@ -1,4 +1,4 @@
-"""Sums that do not depend on how the rows were divided."""
+"""Sum weights exactly, so that totals do not depend on how the rows were divided into parts."""
 
 from fractions import Fraction
 from typing import Any
@@ -12,7 +12,10 @@ _DIGIT_BITS, _N_DIGITS = 18, 3
 
 
 def exact_totals(codes: Ints, weights: Floats | None, length: int) -> NDArray[Any]:
-    """Like `bincount`, as fractions. Each mantissa is cut into digits, whose sums are exact."""
+    """Sum the weights by code, as `np.bincount` does, but into exact fractions.
+
+    Each mantissa is cut into 18-bit digits, whose sums are exact in float64.
+    """
     if weights is None or len(weights) == 0:
         return np.bincount(codes, minlength=length).astype(object)
     rest, exponents = np.frexp(weights)

@@ -1,4 +1,4 @@
-"""What a model remembers about one of its input columns."""
+"""Define `Feature`, which is what a model records about one of its input columns."""
 
 import enum
 import math
@@ -31,9 +31,9 @@ class Feature:
     type: pa.DataType
     categories: pa.Array | None = None
     wide: bool = False  # holds integers that float64 cannot, so its thresholds are integers
-    cuts: tuple[int | float, ...] = ()  # between its bins
+    cuts: tuple[int | float, ...] = ()  # the edges between its bins
     walls: bool = False  # whether a cut belongs to the bin above it, not the one below
-    padded: bool = False  # its CSV cells had spaces around them, which then count in no table
+    padded: bool = False  # its CSV fields were padded, so spaces are trimmed from any input
     pooled: bool = False  # one more category, after those listed, stands for every other value
 
     @property
@@ -48,7 +48,7 @@ class Feature:
 
     @property
     def pool(self) -> int:
-        """The code of the pooled values, if there are any."""
+        """The code of the category that holds the pooled values. It is valid only if `pooled`."""
         return (self.n_categories or 0) - 1
 
     @property
@@ -64,7 +64,7 @@ class Feature:
         return int(exact_threshold) % 2**64 if self.type == pa.uint64() else int(exact_threshold)
 
     def as_times(self, counts: Sequence[int | float]) -> pa.Array:
-        """Counts of a temporal column's unit, rounded down."""
+        """Convert counts of a temporal column's unit to values of its type, rounding down."""
         return pa.array([math.floor(count) for count in counts], count_type(self.type)).view(
             self.type
         )

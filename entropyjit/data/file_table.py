@@ -1,4 +1,4 @@
-"""The files of a source as one table to fit on."""
+"""Present the files of a source as one training table, to be read whole or in parts."""
 
 import bisect
 import itertools
@@ -22,7 +22,7 @@ def is_path(data: Any) -> bool:
 
 
 def _untyped_if_empty(part: pa.Table) -> pa.Table:
-    """Writers give a column of nulls any type, which must not clash with its type elsewhere."""
+    """Give all-null columns the null type, since writers pick one that may clash between files."""
     columns = [pa.nulls(len(c)) if c.null_count == len(c) else c for c in part.columns]
     return pa.table(columns, names=part.column_names)
 
@@ -45,7 +45,10 @@ def _concatenate(parts: list[pa.Table], source: Source) -> pa.Table:
 
 
 def _as_part(fields: dict[str, pa.Field], hidden: frozenset[str], batch: Batch) -> Table:
-    """`fields` has the file's own for each name. Those that were not read hold nulls."""
+    """Make a `Table` of a batch, with nulls in the columns that were not read.
+
+    `fields` maps each of the table's column names to its field in the batch's own file.
+    """
     rows, read = batch.rows, set(batch.rows.column_names)
     columns = [
         rows[f.name] if f.name in read else pa.nulls(len(rows), f.type) for f in fields.values()
@@ -58,7 +61,7 @@ def _loaded_part(convert: Callable[[Batch], Table], load: Callable[[], Batch]) -
 
 
 class FileTable:
-    """The files must have the same columns. One that `y` names is looked for before any is read."""
+    """A table made of files with the same columns. The target is looked up before rows are read."""
 
     def __init__(self, source: Source, y: Any, n_jobs: int | None) -> None:
         self.source, self._files = source, open_files(source, n_jobs)
@@ -99,9 +102,9 @@ class FileTable:
     def _plans(
         self, floats: Sequence[str] | None
     ) -> Iterator[tuple[OpenFile, list[str], Callable[[Batch], Table]]]:
-        """Each file, the columns to read, and what makes a table of them.
+        """Yield each file, the columns to read, and a function that makes a `Table` of a batch.
 
-        Of the columns of floats only those named in `floats` are read, unless that is None.
+        Unless `floats` is None, float columns that it does not name are skipped.
         """
         for file, own in zip(self._files, self._own_names, strict=True):
             fields = dict(zip(self._names, map(file.schema.field, own), strict=True))
@@ -125,5 +128,5 @@ class FileTable:
 
 
 def load_table(data: Any, y: Any, n_jobs: int | None) -> Table:
-    """Any input as a table in memory."""
+    """Return any input as a `Table` in memory, reading its files if it is a path."""
     return FileTable(as_source(data), y, n_jobs).whole() if is_path(data) else as_table(data)

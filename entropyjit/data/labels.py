@@ -1,4 +1,4 @@
-"""Each row's class and weight."""
+"""Read, check and encode the class labels and the sample and class weights."""
 
 import warnings
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _HEAVIEST_TABLE = 1e15
 
 @dataclass(frozen=True)
 class Labels:
-    """Of the rows that have a class and some weight. A class may have no such row."""
+    """The class codes and weights of the labelled rows of positive weight. Classes may be empty."""
 
     classes: pa.Array
     codes: Ints
@@ -46,9 +46,9 @@ class Labels:
 
 @dataclass(frozen=True)
 class Scaling:
-    """Applies the class weights, and makes the positive weights average at least 1.
+    """Applies the class weights, and scales the positive weights to average at least 1.
 
-    That is the scale of a leaf's size. The divisor is kept apart, since its inverse can overflow.
+    Minimum leaf sizes assume that scale. The divisor is kept apart, as its inverse can overflow.
     """
 
     divisor: float
@@ -73,7 +73,7 @@ def checked_length(values: Any, name: str, n_rows: int) -> Any:
 
 
 def as_labels(y: Any) -> Column:
-    """From labels that are held apart from the table."""
+    """Convert labels that were passed separately from the table to a column."""
     is_arrow = hasattr(y, "__arrow_c_stream__") or isinstance(y, pa.Array)
     if not is_arrow and not isinstance(y, list | tuple) and not hasattr(y, "dtype"):
         y = np.asarray(y)
@@ -93,7 +93,7 @@ def label_column(table: Table, y: Any) -> Column:
 
 
 def split_off_weights(table: Table, sample_weight: Any) -> tuple[Table, Any]:
-    """A column that holds the weights is no feature."""
+    """Return the table and the weights. If they name a column, it is hidden from the features."""
     if not isinstance(sample_weight, str):
         return table, sample_weight
     index = table.index(sample_weight, "the weights")
@@ -177,7 +177,7 @@ def _class_factors(class_weight: Any, classes: pa.Array, totals: Floats) -> Floa
 
 
 def row_weights(codes: Ints, sample_weight: Any) -> Floats:
-    """Zero for rows without a class."""
+    """Return the checked weight of each row, which is zero for a row without a class."""
     given = _checked_weights(
         1.0 if sample_weight is None else sample_weight, "sample_weight", len(codes)
     )
@@ -187,7 +187,7 @@ def row_weights(codes: Ints, sample_weight: Any) -> Floats:
 def weight_scaling(
     classes: pa.Array, totals: Floats, n_weighted: int, class_weight: Any
 ) -> Scaling:
-    """`totals` are the given weights by class, of which `n_weighted` are positive."""
+    """Compute the scaling from the weight `totals` by class and the count of positive weights."""
     divisor = min(1.0, float(totals.sum()) / max(n_weighted, 1))
     factors, totals = np.ones(len(classes)), totals / (divisor or 1.0)
     if totals.any() and class_weight is not None:

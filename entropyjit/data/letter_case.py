@@ -1,4 +1,4 @@
-"""Text that people typed with another letter case or spacing."""
+"""Match and detect text values that differ only in letter case or spacing."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,7 +24,7 @@ def match_case(text: pa.ChunkedArray, categories: pa.Array) -> pa.ChunkedArray:
 
 
 def case_twins(categories: pa.Array) -> list[str]:
-    """The first group of text values that differ only in letter case or spacing."""
+    """Return the first group of text values that differ only in letter case or spacing."""
     if not is_text(categories.type):
         return []
     folded = _folded(categories)

@@ -1,4 +1,4 @@
-"""The sizes that a fit accepts."""
+"""Refuse a table that has too many rows or columns, or that cannot be fitted in memory."""
 
 from entropyjit.errors import TooLargeError
 from entropyjit.memory import require_memory
@@ -7,7 +7,7 @@ MOST_ROWS = 2**31 - 1
 MOST_COLUMNS = 100_000
 MOST_CLASSES = 10_000
 
-# The least that growing a tree takes beside the table.
+# These are lower bounds on the memory that growing a tree takes, beyond the table itself.
 _BYTES_PER_ELEMENT = 4
 _BYTES_PER_ROW = 40
 _REMEDY = "Set memory_limit (--memory-limit), such as '1GB', to work through it in parts."
@@ -20,7 +20,7 @@ def check_size(
     grows_tree: bool = False,
     name: str = "this table",
 ) -> None:
-    """`unread_bytes` is what the table will take once it is read."""
+    """Raise if a table is too large to fit. `unread_bytes` is what reading it will yet take."""
     if n_rows > MOST_ROWS:
         raise TooLargeError(f"A fit takes at most {MOST_ROWS:,} rows in memory. {_REMEDY}")
     if n_columns > MOST_COLUMNS:

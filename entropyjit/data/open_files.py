@@ -21,7 +21,7 @@ _LEAST_SHARED_BYTES = 1 << 17
 
 
 class OpenFile:
-    """One file, with its partition keys as further columns of text."""
+    """A CSV or Parquet file, whose `key=value` folder names appear as further text columns."""
 
     def __init__(self, file: DataFile, options: Source, n_threads: int) -> None:
         self.path, self._options, self._given = file.location, options, (file, options)
@@ -86,7 +86,7 @@ class OpenFile:
         return Batch(self, self._with_keys(rows, wanted), piece[0])
 
     def loaders(self, wanted: Wanted) -> list[Callable[[], "Batch"]]:
-        """For each piece, a small function that reads it in any process."""
+        """Return a picklable function for each piece of the file, which reads it in any process."""
         file, options = self._given
         file = replace(file, location=file.location.absolute())
         return [partial(_read_piece, file, options, wanted, own) for own in self._reader.pieces()]
@@ -99,7 +99,7 @@ class Batch:
     start: int
 
     def as_table(self, rows: pa.Table | None = None, hidden: frozenset[str] = frozenset()) -> Table:
-        """`rows` are these, with other columns."""
+        """Wrap the batch as a `Table`. `rows`, if given, has the same rows with other columns."""
         own = self.rows if rows is None else rows
         return self.file.as_table(own, lambda row: self.file.place(self.start + row), hidden)
 
@@ -109,7 +109,7 @@ def _read_piece(file: DataFile, options: Source, wanted: Wanted, piece: tuple[in
 
 
 def total_rows(files: list[OpenFile]) -> int | None:
-    """Where the files tell it without being read."""
+    """Return the row count from the files' metadata, or None if they have none, as with CSV."""
     counts = [file.n_rows for file in files if file.n_rows is not None]
     return sum(counts) if counts else None
 

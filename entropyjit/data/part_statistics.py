@@ -1,4 +1,4 @@
-"""Sum up each part of a table in a little memory, and merge the parts into the table's findings."""
+"""Summarize each part of a table in little memory, and merge the summaries into `Findings`."""
 
 import itertools
 from collections import Counter
@@ -24,13 +24,13 @@ from entropyjit.io.arrow_types import is_text
 from entropyjit.kernels.arrays import Floats
 from entropyjit.workers import Workers
 
-# Logarithms of weights are summed above this, since exact sums take only positive numbers.
+# Log weights are summed as offsets from this, since exact sums take only positive numbers.
 _LEAST_LOG_WEIGHT = -1075
 
 
 @dataclass(frozen=True)
 class PartStatistics:
-    """Sums up one or more parts. The totals are exact, so the order of merging cannot matter."""
+    """A summary of one or more parts. Its totals are exact, so merging order cannot change them."""
 
     first: Findings  # of the first part, for what all parts have in common
     columns: list[list[ColumnStatistics]]  # the labels are the last
@@ -69,7 +69,7 @@ def _column_statistics(table: Table, column: TrainingColumn) -> ColumnStatistics
 
 
 def scan_part(table: Table, y: Any, reading: Reading, text: frozenset[str]) -> PartStatistics:
-    """Type one part as if it were the whole table, but read the CSV columns of `text` as text."""
+    """Summarize one part, typed as if it were the whole table. CSV columns in `text` stay text."""
     table = _with_text(table, text)
     typed = type_table(table, y, reading, Workers(1))
     found, codes, weights = typed.findings, typed.labels.codes, typed.labels.weights
@@ -98,7 +98,7 @@ def scan_part(table: Table, y: Any, reading: Reading, text: frozenset[str]) -> P
 
 
 def merge_parts(parts: list[PartStatistics], most_values: int) -> PartStatistics:
-    """Add up statistics. Of a column with over `most_values` categories, the frequent ones stay."""
+    """Merge summaries. A column with over `most_values` categories keeps only the frequent ones."""
     *features, classes = (
         [*itertools.chain(*own)] for own in zip(*(part.columns for part in parts), strict=True)
     )
@@ -119,7 +119,7 @@ def merge_parts(parts: list[PartStatistics], most_values: int) -> PartStatistics
 def findings_of(
     whole: PartStatistics, most_values: int
 ) -> tuple[Findings, list[ColumnStatistics], Floats]:
-    """Agree on each column. Also returns its statistics, and each class's mean log weight."""
+    """Return the table's findings, each column's statistics, and each class's mean log2 weight."""
     columns = [agreed(own, most_values) for own in whole.columns[:-1]]
     features = tuple(replace(column.feature, pooled=column.overflows) for column in columns)
     classes = labels.as_classes(agreed(whole.columns[-1], MOST_CLASSES).feature.categories)

@@ -1,7 +1,7 @@
 """Pool the rare values of names, ticket numbers and the like into one category.
 
-A test on such values would only learn its training rows by heart. Pooled, the column still tells
-its frequent values from the rest, and null from filled. Values that are new later join the pool.
+A test on such values would only memorize the training rows. Pooled, the column still separates its
+frequent values from the rest, and null from non-null. Values unseen in training join the pool.
 """
 
 import math
@@ -16,20 +16,20 @@ from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.data.values import MISSING_CODE
 from entropyjit.kernels.arrays import Floats, Ints
 
-# A column is pooled if most of its values occur once. Otherwise its rare values are as telling as
-# the others, and stay apart.
+# A column is pooled if at least half of its values, and more than this many, occur only once.
+# Otherwise its rare values are as informative as the others, and stay separate.
 _FEW_VALUES = 10
-# In what is mostly an identifier, a value needs this share of the rows to stay apart, within bounds.
+# In an identifier-like column, a value needs this share of the rows, clipped, to stay separate.
 _ENOUGH_SHARE, _ENOUGH_ROWS = 0.01, (3, 10)
 
 
 def least_frequent_rows(n_rows: float) -> int:
-    """Return the rows that keep a value of an identifier out of the pool, in a table of so many."""
+    """Return how many rows a value of an identifier-like column needs to stay out of the pool."""
     return int(np.clip(math.ceil(_ENOUGH_SHARE * n_rows), *_ENOUGH_ROWS))
 
 
 def rare_values(value_rows: Ints | Floats, n_rows: float) -> NDArray[np.bool_] | None:
-    """Mark the values to pool, from the rows of each. None if the column needs no pooling."""
+    """Mark the values to pool, given their row counts. Return None if the column needs no pool."""
     n_single, n_values = np.count_nonzero(value_rows < 2), np.count_nonzero(value_rows)
     if n_single <= _FEW_VALUES or 2 * n_single < n_values:
         return None
@@ -57,5 +57,5 @@ def _pooled(column: TrainingColumn, counts: Ints | None) -> TrainingColumn:
 
 
 def pool_rare_values(data: TrainingSet, counts: Ints | None) -> TrainingSet:
-    """`counts` says how many rows each row stands for; None if every row counts once."""
+    """Pool the rare values of each column. `counts` is each row's multiplicity, or None for 1."""
     return replace(data, columns=[_pooled(column, counts) for column in data.columns])

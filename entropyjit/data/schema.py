@@ -1,4 +1,4 @@
-"""The schema of a fit, which is settled once and then shared by all its trees and folds.
+"""Settle the schema of a fit once, so that all its trees and folds share it.
 
 A table in memory reports its findings directly. A table in parts merges those of its parts first.
 Either way, `settle_schema` then gives the same errors, warnings and scale of weights.
@@ -32,15 +32,15 @@ class Schema:
 
 @dataclass(frozen=True)
 class Findings:
-    """What reading a table has shown, before anything is checked or scaled."""
+    """The schema and totals found by reading a table, before any check or scaling of weights."""
 
     schema: Schema
-    class_rows: Floats  # of those that have some weight
-    class_weights: Floats  # as they were given
+    class_rows: Floats  # counts only rows of positive weight
+    class_weights: Floats  # as given, before scaling
     n_rows: int
     n_unlabelled: int
     from_csv: bool
-    y_name: Any  # of a series of labels
+    y_name: Any  # the name of y, if it is a series
 
 
 def _warn_of_doubtful_columns(found: Findings) -> None:
@@ -62,7 +62,7 @@ def _warn_of_doubtful_columns(found: Findings) -> None:
 def settle_schema(
     found: Findings, class_weight: Any, keeps_empty_classes: bool
 ) -> tuple[Schema, Scaling, NDArray[np.bool_]]:
-    """Check the findings. Returns the schema, the scaling of weights, and which classes stay."""
+    """Check the findings. Return the schema, the weight scaling and a mask of the kept classes."""
     schema = found.schema
     check_labels(schema.classes, schema.target, found.from_csv, found.n_unlabelled, found.n_rows)
     n_weighted = int(found.class_rows.sum())

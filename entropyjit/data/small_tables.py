@@ -1,4 +1,4 @@
-"""A small table of plain numbers as one matrix. Column by column, the calls would cost more."""
+"""Convert a small numeric table to one matrix, which avoids the overhead of calls per column."""
 
 import functools
 import math
@@ -9,18 +9,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-# The types of matrix that kernels read as they are.
+# Kernels read a matrix of these types without a copy.
 _IN_PLACE = {np.dtype(np.float64), np.dtype(np.float32)}
 
 _MOST_ELEMENTS = 1 << 17
 _MOST_ROWS_IN_PLACE = 1 << 14
-# So few rows are copied fastest one by one: for columns, Polars would first wake its threads.
+# Up to here a row-major copy is fastest: for column-major, Polars would first wake its threads.
 _MOST_ROWS_BY_ROW = 500
 _DOUBLE = np.dtype(np.float64)
 _NUMPY_NUMBERS = set(map(np.dtype, ("f8", "f4", "i8", "i4", "i2", "i1", "u1")))
 _POLARS_NUMBERS = ("Float64", "Int64", "Int32")
 
-# The values, with NaN for null, and a header that is equal where the names and roles are.
+# The values, with NaN for null, and a key that is equal for tables with the same column layout.
 Small: TypeAlias = tuple[NDArray[Any], Any]
 
 
@@ -35,7 +35,7 @@ def _of_arrow(table: pa.Table) -> Small | None:
 
 
 def _of_pandas(frame: Any) -> Small | None:
-    # Left to itself, `to_numpy` makes an integer of a categorical's null.
+    # Other types are excluded, since `to_numpy` would turn a categorical's null into an integer.
     if not set(frame.dtypes.to_numpy()) <= _NUMPY_NUMBERS:
         return None
     return frame.to_numpy(_DOUBLE), frame.columns.tolist()

@@ -1,4 +1,4 @@
-"""Values, thresholds and intervals as text, each in its column's own type."""
+"""Format values, thresholds and intervals as text, each in its column's own type."""
 
 import json
 import math
@@ -16,7 +16,7 @@ _NARROW_FLOATS: dict[pa.DataType, Any] = {pa.float32(): np.float32, pa.float16()
 
 
 def show_text(text: str) -> str:
-    """Quoted where it could be misread, and with nothing that a terminal would act on."""
+    """Format text for display: quoted if it could be misread, with control characters escaped."""
     plain = text.isprintable() and text == text.strip() and not set(text) & set('",:{}')
     if plain and text not in ("", "null"):
         return text
@@ -35,13 +35,13 @@ def show_value(value: pa.Scalar) -> str:
 
 
 def _tidied(threshold: float) -> float:
-    """Without the noise that halving and adding leaves in a midpoint's last digit."""
+    """Round away the error that computing a midpoint leaves in a threshold's last digit."""
     rounded = float(f"{threshold:.12g}")
     return rounded if abs(rounded - threshold) <= math.ulp(threshold) else threshold
 
 
 def is_shown_above(feature: Feature, threshold: int | float) -> bool:
-    """Whether tidying gives a value on the upper side, such as 0.4 for 0.39999999999999997."""
+    """Return whether display rounds a threshold up, as it does 0.39999999999999997 to 0.4."""
     is_plain = (
         feature.categories is None
         and not time_scale(feature.type)
@@ -51,7 +51,7 @@ def is_shown_above(feature: Feature, threshold: int | float) -> bool:
 
 
 def show_threshold(feature: Feature, threshold: int | float, tidy: bool = True) -> str:
-    """Where the column's type has no such value, the last one on the lower side."""
+    """Format a threshold. A time, category or narrow float shows the last value at or below it."""
     if feature.categories is not None:
         return show_value(feature.categories[math.floor(threshold)])
     if time_scale(feature.type):
@@ -66,8 +66,8 @@ def show_threshold(feature: Feature, threshold: int | float, tidy: bool = True) 
 
 
 def interval_labels(feature: Feature) -> list[str]:
-    """One for each bin, and all distinct."""
-    # A label stands beside its values, so tidying may not move a round value across its cut.
+    """Return a distinct label for each bin, such as "(1.5, 3]"."""
+    # Labels are shown beside the values, so rounding a cut must not move it across a round value.
     edges = [
         show_threshold(feature, cut, not feature.walls and _tidied(cut) <= cut)
         for cut in feature.cuts

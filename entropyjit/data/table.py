@@ -1,4 +1,4 @@
-"""One face for every kind of table that is held in memory."""
+"""Wrap every kind of in-memory table (Arrow, pandas, Polars, NumPy, dicts) in one interface."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -24,14 +24,14 @@ from entropyjit.io.column_names import (
 
 @dataclass(frozen=True)
 class Table:
-    """Columns are converted only when asked for, so unused ones cost nothing and cannot fail."""
+    """A table that converts columns on demand, so unused ones cost nothing and cannot fail."""
 
     names: Sequence[str]
     n_rows: int
     fetch: Callable[[int], Column | TextColumn]
     named: bool = True  # if not, the names are x0, x1, ...
     hidden: frozenset[str] = frozenset()  # never features: a row index, or columns to ignore
-    from_csv: bool = False  # typed by people, so names may be matched in another letter case
+    from_csv: bool = False  # if so, names also match in another letter case
     matrix: NDArray[Any] | None = None  # all columns, where they are one array of floats
     _indices: dict[str, int] = field(init=False)
 
@@ -83,7 +83,7 @@ def _from_columns(names: list[str], columns: list[Any], named: bool = True) -> T
 
 
 def _pandas_names(frame: Any) -> tuple[list[str], bool]:
-    """Integer labels name columns too, unless they only count them."""
+    """Return the column names, and whether they are real names rather than the default 0, 1, ..."""
     labels = frame.columns.tolist()
     names = [f"x{label}" if isinstance(label, int) else str(label) for label in labels]
     return names, labels != list(range(len(labels)))
@@ -103,7 +103,7 @@ def _from_array(data: Any) -> Table:
             "The rows have different lengths. Give each a value per column."
         ) from error
     if array.dtype.kind in "US" and not isinstance(data, np.ndarray):
-        array = np.asarray(data, dtype=object)  # or numbers beside text would become text
+        array = np.asarray(data, dtype=object)  # Otherwise numbers would become text too.
     if array.dtype.names:
         return as_table({name: array[name] for name in array.dtype.names})
     if array.ndim != 2:

@@ -19,13 +19,13 @@ from entropyjit.workers import Workers
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """The rows that have a class and some weight, as the learners take them."""
+    """The learners' input: the columns and labels of the labelled rows of positive weight."""
 
     columns: list[TrainingColumn]
     labels: Labels
     target: str | None = None
     named: bool = True
-    share: float = 1.0  # of the whole table's rows, where these are a part of it
+    share: float = 1.0  # the fraction of the whole table's rows that these are
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -42,7 +42,7 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class TypedTable:
-    """A table, or a part of one, whose weights are still as they were given."""
+    """A typed table, or a part of one, whose weights have not been scaled yet."""
 
     columns: list[TrainingColumn]
     labels: Labels

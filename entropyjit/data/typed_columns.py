@@ -30,31 +30,31 @@ _FIRST_LOOK_ROWS = 4096
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a table for fitting."""
+    """The options that control how a table is read for fitting."""
 
     sample_weight: Any = None
     class_weight: Mapping[Any, float] | str | None = None
     categorical: Any = None
-    few_values: int = 0  # numbers of at most this many values are categories
-    only_numbers: bool = False  # other columns are passed over
+    few_values: int = 0  # a numeric column with at most this many distinct values is categorical
+    only_numbers: bool = False  # if so, other columns become `Kind.PASSED`
     only: Any = None  # the columns to read, which must hold numbers
 
 
 @dataclass(frozen=True)
 class TrainingColumn:
-    """`values` are numbers, or else codes: of categories, or of a wide column's `integers`."""
+    """A feature's training values: numbers, category codes, or indices into its `integers`."""
 
     feature: Feature
     values: Column
-    integers: Ints | None = None  # sorted and distinct
-    rows: Ints | None = None  # those of the numbers that count; None for all
+    integers: Ints | None = None  # the sorted distinct values of a wide feature
+    rows: Ints | None = None  # the rows of numeric `values` that are in use; None for all
 
     @property
     def n_codes(self) -> int | None:
         return self.feature.n_categories if self.integers is None else len(self.integers)
 
     def floats(self) -> Floats:
-        """Made on demand, so that a fit never holds a second copy of the table."""
+        """Convert the values to floats on demand, so that a fit never copies the whole table."""
         if self.n_codes is None:
             values = to_floats(self.values)
             return values if self.rows is None else values[self.rows]
@@ -128,7 +128,7 @@ def _passed(name: str, kind: pa.DataType) -> TrainingColumn:
 
 
 def _chosen_indices(table: Table, features: list[int], names: Any, parameter: str) -> set[int]:
-    """From names, positions among the features, or a mask."""
+    """Resolve column names, positions among the features, or a mask, to column indices."""
     chosen: list[Any] = [names] if isinstance(names, str | numbers.Integral) else list(names)
     if all(isinstance(item, bool | np.bool_) for item in chosen) and len(chosen) == len(features):
         chosen = list(np.flatnonzero(chosen))
@@ -177,9 +177,9 @@ class ColumnReader:
     def read(self, index: int, kept: Ints | None) -> TrainingColumn:
         table, name, is_declared = self._table, self._table.names[index], index in self._declared
         if self._chosen is not None and index not in self._chosen:
-            # Its cells must be read alike in every file that the model will transform.
-            cells = as_read(table.fetch(index), categorical=True) if table.from_csv else None
-            return _passed(name, pa.null() if cells is None else value_type(cells))
+            # Its type is recorded, so that it parses alike in every file that is transformed.
+            parsed = as_read(table.fetch(index), categorical=True) if table.from_csv else None
+            return _passed(name, pa.null() if parsed is None else value_type(parsed))
         column = inferred(fetched := table.fetch(index), is_declared)
         if self._chosen is not None and not _holds_numbers(column):
             raise InputError(

@@ -1,4 +1,4 @@
-"""One column's values as plain arrays: floats, integers or category codes."""
+"""Convert one column to plain arrays of floats, integers or category codes."""
 
 import contextlib
 from typing import Any, TypeAlias
@@ -22,7 +22,7 @@ _MOST_COUNTED = 1 << 16
 
 
 def to_column(values: Any, name: str) -> Column:
-    """From a one-dimensional array, series or list."""
+    """Convert a one-dimensional array, series or list to a `Column`."""
     dtype, is_pandas = getattr(values, "dtype", None), hasattr(type(values), "iloc")
     if isinstance(dtype, np.dtype) and not np.ma.isMaskedArray(values):
         if dtype.kind in "fiu":
@@ -61,7 +61,7 @@ def _without_extension(array: pa.Array) -> pa.Array:
 
 
 def simplified(column: Column) -> Column:
-    """The same values in a type that the rest of the package knows."""
+    """Convert extension types and decimals to types that the rest of the package handles."""
     if isinstance(column, np.ndarray):
         return column
     arrow_type = value_type(column)
@@ -98,7 +98,7 @@ def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def to_floats(column: Column) -> Floats:
-    """NaN where missing. Shares the column's memory, strides included, where it can."""
+    """Return a column as float64 with NaN for null, without a copy where possible, even strided."""
     if not isinstance(column, np.ndarray):
         if not pa.types.is_floating(column.type):
             column = _as_counts(column)
@@ -112,7 +112,7 @@ def to_floats(column: Column) -> Floats:
 
 
 def to_integers(column: Column) -> tuple[Ints, NDArray[np.bool_] | None]:
-    """An integer or temporal column as 64-bit integers, and which are missing, if any."""
+    """Return an integer or temporal column as 64-bit integers, and its null mask or None."""
     missing = None
     if not isinstance(column, np.ndarray):
         column = _as_counts(column)
@@ -123,7 +123,7 @@ def to_integers(column: Column) -> tuple[Ints, NDArray[np.bool_] | None]:
 
 
 def fits_float(column: Column) -> bool:
-    """Whether float64 holds the column exactly."""
+    """Return whether float64 holds every value of the column exactly."""
     arrow_type = value_type(column)
     if pa.types.is_integer(arrow_type) and arrow_type.bit_width == 64:
         return not is_wide(to_integers(column)[0])
@@ -136,7 +136,7 @@ def is_wide(integers: Ints) -> bool:
 
 
 def comparable(values: pa.Array) -> pa.Array:
-    """One spelling for each value, in a type that Arrow can sort and look up."""
+    """Normalize values, such as -0.0 and NaN, in a type that Arrow can sort and look up."""
     if is_text(values.type):
         return values.cast(pa.large_string())
     if is_binary(values.type):
@@ -150,9 +150,9 @@ def comparable(values: pa.Array) -> pa.Array:
 
 
 def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
-    """A dictionary, which may hold nulls, repeats and unused values, and each row's index into it.
+    """Dictionary-encode a column, and return the dictionary and each row's index into it.
 
-    Nulls have the index just past the end.
+    The dictionary may hold nulls, repeats and unused values. Null rows index just past its end.
     """
     column = to_arrow(column)
     if not pa.types.is_dictionary(column.type):
@@ -176,13 +176,13 @@ def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
 
 
 def positions_in(values: pa.Array, categories: pa.Array) -> Ints:
-    """Each value's position among the categories, or `MISSING_CODE`, then one more for nulls."""
+    """Return each value's category index or `MISSING_CODE`, with a last entry for null rows."""
     found = pc.index_in(values, value_set=categories).fill_null(MISSING_CODE)
     return np.append(found.to_numpy(), np.int32(MISSING_CODE))
 
 
 def _counted_codes(column: Column) -> tuple[pa.Array, Ints] | None:
-    """Small whole numbers from 0 up, as classes often are, need no hashing."""
+    """Encode small non-negative integers, as labels often are, without hashing, or return None."""
     if not isinstance(column, np.ndarray):
         if not pa.types.is_signed_integer(column.type) or column.null_count:
             return None
@@ -201,9 +201,9 @@ def _counted_codes(column: Column) -> tuple[pa.Array, Ints] | None:
 
 
 def to_codes(column: Column, keep_order: bool = False) -> tuple[pa.Array, Ints]:
-    """The values that occur, sorted, and each row's position among them or `MISSING_CODE`.
+    """Return the sorted distinct values, and each row's index among them or `MISSING_CODE`.
 
-    With `keep_order` they are the column's whole dictionary, as it stands.
+    With `keep_order`, the values are the column's whole dictionary, in its own order.
     """
     if counted := _counted_codes(column):
         return counted

@@ -1,1 +1,1 @@
-"""Paths to Arrow batches and back: listing, Parquet, CSV, URLs and atomic writes."""
+"""Read and write files as Arrow batches: listing, Parquet, CSV, URLs and atomic writes."""

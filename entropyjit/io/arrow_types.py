@@ -28,7 +28,7 @@ def is_quantity(arrow_type: pa.DataType) -> bool:
 
 
 def promoted_type(name: str, types: Iterable[pa.DataType]) -> pa.DataType:
-    """One that holds them all. If there is none, Arrow's error names the column."""
+    """Return a type that holds all `types`. If there is none, Arrow's error names the column."""
     schemas = [pa.schema([(name, kind)]) for kind in dict.fromkeys(types)]
     return pa.unify_schemas(schemas, promote_options="permissive").types[0]
 
@@ -38,7 +38,7 @@ def count_type(temporal_type: pa.DataType) -> pa.DataType:
 
 
 def time_scale(arrow_type: pa.DataType) -> tuple[str, int] | None:
-    """What a temporal type measures, and its unit in nanoseconds."""
+    """Return what a temporal type measures and its unit in nanoseconds, or None for other types."""
     if not pa.types.is_temporal(arrow_type):
         return None
     if pa.types.is_date(arrow_type):

@@ -1,4 +1,4 @@
-"""Atomic writes."""
+"""Write local and remote files atomically, so that a failure leaves no partial output."""
 
 import contextlib
 import errno
@@ -17,12 +17,12 @@ _OBJECT_STORES = ("s3", "gcs", "abfs")
 
 
 def _hidden_name() -> str:
-    """The leading dot hides it from those who read the folder as one table."""
+    """Return a temporary name, whose leading dot hides it from readers of the folder as a table."""
     return f".{uuid.uuid4().hex}.partial"
 
 
 def _local_destination(destination: Location) -> Path:
-    """The file that would be replaced, behind any link."""
+    """Return the file that would be replaced, following links, and check that it is a valid one."""
     path = Path(destination.path).resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(errno.ENOENT, "No such folder; create it first", str(path.parent))
@@ -61,7 +61,7 @@ def _replacing_remote(destination: Location) -> Iterator[Path]:
 
 
 def replacing(destination: StrPath) -> contextlib.AbstractContextManager[Path]:
-    """Yields a temporary path whose file becomes `destination` if the block succeeds."""
+    """Yield a temporary path whose file becomes `destination` if the block succeeds."""
     location = location_of(destination)
     if location.system:
         return _replacing_remote(location)

@@ -1,4 +1,4 @@
-"""Which columns to read from a file, and which names mark a row index."""
+"""Name the columns to read from a file, refuse repeated names, and recognize a row index."""
 
 import collections
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Wanted(NamedTuple):
     """The columns to read from a file."""
 
     names: Sequence[str]
-    verbatim: Sequence[str] = ()  # keep the type that they were written with
+    verbatim: Sequence[str] = ()  # these keep their stored type, without dictionary encoding
 
 
 def refuse_repeats(names: Sequence[str]) -> None:
@@ -30,7 +30,7 @@ def refuse_repeats(names: Sequence[str]) -> None:
 
 
 def pandas_index(schema: pa.Schema) -> frozenset[str]:
-    """The columns in which pandas stored its index. On sorted data they would leak the label."""
+    """Return the columns that store a pandas index. On sorted data they would leak the label."""
     described = (schema.pandas_metadata or {}).get("index_columns", [])
     unnamed = [name for name in schema.names if name.startswith("__index_level_")]
     return frozenset(name for name in [*described, *unnamed] if isinstance(name, str))

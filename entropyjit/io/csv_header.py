@@ -1,4 +1,4 @@
-"""The top of a CSV file."""
+"""Read the header of a CSV file: its column names, its separator and where its rows begin."""
 
 import contextlib
 import csv
@@ -19,7 +19,7 @@ _SEPARATORS = ",;\t|"
 class Header:
     names: list[str]
     separator: str
-    n_bytes: int  # up to its end, in UTF-8
+    n_bytes: int  # from the start of the file to the end of the header, in UTF-8
     next_lines: list[str]
 
 
@@ -31,11 +31,11 @@ def _separator(line: str, path: Location, options: Source) -> str:
     return ","
 
 
-def _names(cells: list[str], path: Location) -> list[str]:
-    if len(cells) > 2 and sum(map(bool, cells)) == 1:
+def _names(fields: list[str], path: Location) -> list[str]:
+    if len(fields) > 2 and sum(map(bool, fields)) == 1:
         raise InputError(f"{str(path)!r} starts with a title, not a header. {LAYOUT_REMEDY}")
-    cells[0] = INDEX_NAME if cells[0] in UNNAMED_INDEX else cells[0]
-    names = [name or f"column {i + 1}" for i, name in enumerate(cells)]
+    fields[0] = INDEX_NAME if fields[0] in UNNAMED_INDEX else fields[0]
+    names = [name or f"column {i + 1}" for i, name in enumerate(fields)]
     refuse_repeats(names)
     return names
 
@@ -52,6 +52,6 @@ def read_header(text: TextIO, path: Location, options: Source) -> Header:
         raise InputError(f"{str(path)!r} has no header. Check that the file is whole.")
     separator = _separator(line, path, options)
     rows = csv.reader(itertools.chain([line], lines), delimiter=separator, skipinitialspace=True)
-    names = _names([cell.strip() for cell in next(rows)], path)
+    names = _names([field.strip() for field in next(rows)], path)
     n_bytes = len("".join(itertools.islice(passed, n_lines + rows.line_num)).encode())
     return Header(names, separator, n_bytes, list(itertools.islice(lines, _SAMPLED_LINES)))

@@ -1,4 +1,4 @@
-"""Read one CSV file as text, whole or in batches. `data/csv_typing.py` gives the cells types."""
+"""Read one CSV file as text, whole or in batches. `data/csv_typing.py` infers the types."""
 
 import contextlib
 import csv
@@ -26,7 +26,7 @@ _OFFSET_BYTES = _TYPED_BYTES = 4
 
 
 class _RaggedRowError(Exception):
-    """Holds Arrow's description of a row with too few or too many cells."""
+    """Holds Arrow's description of a row with too few or too many fields."""
 
 
 class CsvReader:
@@ -49,7 +49,7 @@ class CsvReader:
         return False
 
     def least_bytes(self, names: Sequence[str]) -> int:
-        """Estimated from the first lines, as if every cell stayed text."""
+        """Estimate the columns' size in memory from the first lines, as if all stayed text."""
         size, lines = self._path.size(), self._header.next_lines
         n_rows = size * len(lines) // max(sum(map(len, lines)), 1)
         text_bytes = size * len(names) // len(self.names)
@@ -82,7 +82,7 @@ class CsvReader:
             ragged.extend([row] if row.text.strip(" \t,;") else [])
             return "error" if ragged else "skip"
 
-        # Arrow's own threads would spend two thirds more on the same bytes.
+        # Arrow's own threads would spend two thirds more CPU time on the same bytes.
         reading = arrow_csv.ReadOptions(
             column_names=self.names, block_size=len(chunk) + 1, use_threads=False
         )
@@ -100,7 +100,7 @@ class CsvReader:
         raise _RaggedRowError(ragged[0])
 
     def _filled_rows(self, names: Sequence[str], chunk: memoryview) -> tuple[pa.Table, int]:
-        """Parse a chunk, and drop and count the rows whose cells are all empty."""
+        """Parse a chunk, and drop and count the rows whose fields are all empty."""
         rows = self._parse(chunk, list(dict.fromkeys([*names, self.names[-1]])))
         if rows and {"\n", "\r"} & set(rows[self.names[-1]][-1].as_py()):
             refuse_open_quote(chunk, self._header.separator)
@@ -129,8 +129,9 @@ class CsvReader:
             except _RaggedRowError as error:
                 (row,) = error.args
                 raise RowError(
-                    f"has {row.actual_columns} cells in data row {n_rows + row.number}, where the header has "
-                    f"{row.expected_columns}: {row.text[:80]!r}. Look there for a stray quote. {LAYOUT_REMEDY}"
+                    f"has {row.actual_columns} cells in data row {n_rows + row.number}, "
+                    f"where the header has {row.expected_columns}: {row.text[:80]!r}. "
+                    f"Look there for a stray quote. {LAYOUT_REMEDY}"
                 ) from None
 
     def batches(self, wanted: Wanted, size: int) -> Iterator[pa.Table]:
@@ -152,7 +153,7 @@ class CsvReader:
         return self._joined(wanted, (rows for rows, _ in self._chunks(wanted)))
 
     def pieces(self) -> list[tuple[int, None]]:
-        """A file can only be read from its start."""
+        """Return the whole file as one piece, since CSV can only be read from its start."""
         return [(0, None)]
 
     def read_piece(self, wanted: Wanted, piece: object) -> pa.Table:
@@ -160,7 +161,7 @@ class CsvReader:
 
 
 def _blank_rows(rows: pa.Table) -> pa.ChunkedArray | None:
-    """Mark the rows in which every cell is empty, if there are any."""
+    """Mark the rows in which every field is empty, or return None if there are none."""
     blank = None
     for column in rows.itercolumns():
         empty = pc.equal(pc.utf8_trim_whitespace(column), "")

@@ -11,20 +11,20 @@ _QUOTE, _UP_TO_LAST_BREAK = re.compile(b'"'), re.compile(rb"(?s).*[\r\n]")
 
 
 class RowError(ValueError):
-    """The text cannot be divided into rows. The message reads on from the file's name."""
+    """The text cannot be divided into rows. The message is to follow the file's name."""
 
 
 def scan_rows(text: memoryview, separator: str) -> tuple[int, int]:
-    """Return the end of the last whole row, and the place of any quote that is still open, or -1."""
+    """Return the end of the last whole row, and the offset of an unclosed quote or else -1."""
     if not _QUOTE.search(text):
         return (found.end() if (found := _UP_TO_LAST_BREAK.match(text)) else 0), -1
-    from entropyjit.kernels.csv_quotes import last_row_end  # Other text needs no Numba.
+    from entropyjit.kernels.csv_quotes import last_row_end  # Text without quotes needs no Numba.
 
     return last_row_end(np.frombuffer(text, np.uint8), ord(separator))
 
 
 def refuse_open_quote(text: memoryview, separator: str) -> None:
-    """Arrow would take all that follows such a quote for one cell."""
+    """Raise if a quote is never closed, since Arrow would read all that follows as one field."""
     if (opened := scan_rows(text, separator)[1]) >= 0:
         start = bytes(text[opened + 1 : opened + 80]).decode(errors="replace").partition("\n")[0]
         raise RowError(
@@ -33,7 +33,7 @@ def refuse_open_quote(text: memoryview, separator: str) -> None:
 
 
 def row_chunks(stream: pa.NativeFile, separator: str) -> Iterator[memoryview]:
-    """Yield chunks in Arrow's memory, which unlike Python's is not mapped afresh for each."""
+    """Yield chunks of whole rows in Arrow's memory, which unlike Python's reuses its pages."""
     rest = memoryview(b"")
     while True:
         room, filled = memoryview(pa.allocate_buffer(len(rest) + _CHUNK_BYTES)).cast("B"), len(rest)

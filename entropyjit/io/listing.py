@@ -1,4 +1,4 @@
-"""The files of a source."""
+"""List the data files that a path, folder, glob or URL names, with their Hive partition keys."""
 
 import glob
 import re
@@ -14,7 +14,7 @@ from entropyjit.errors import InputError
 from entropyjit.io.locations import Location, location_of
 from entropyjit.io.sources import CSV_SUFFIXES, Source, format_suffix, is_csv
 
-# Hive's parts have no suffix.
+# Hive's data files have no suffix.
 _TABLE_SUFFIXES = (CSV_SUFFIXES | {".parquet", ".parq", ".pq", ""}) - {".txt"}
 _DELTA_LOG = "_delta_log"
 
@@ -39,7 +39,7 @@ def _matches(location: Location, system: Any) -> tuple[PurePath, list[str]]:
 
 
 def _files_in(folder: str, system: Any) -> list[str]:
-    from pyarrow import dataset  # It takes 40 ms, which a single file need not pay.
+    from pyarrow import dataset  # The import takes 40 ms, which a single file need not pay.
 
     # With a schema and a format given, no file is opened.
     found = dataset.dataset(folder, pa.schema([]), "parquet", system, ignore_prefixes=["."])
@@ -51,7 +51,7 @@ def _is_named_like_a_table(path: PurePath) -> bool:
 
 
 def _is_marked(path: PurePath) -> bool:
-    """Writers mark their logs and unfinished files with a leading dot or underscore."""
+    """Return whether a path has the leading dot or underscore of a log or an unfinished file."""
     return any(part.startswith((".", "_")) and "=" not in part for part in path.parts)
 
 
@@ -61,7 +61,7 @@ def _natural_order(path: PurePath) -> list[list[str | int]]:
 
 
 def _partition(path: PurePath) -> dict[str, str | None]:
-    """Read the `key=value` folders of a path, as text, which is typed as CSV cells are."""
+    """Read the `key=value` folders of a path, as text, which is typed as CSV fields are."""
     keys = [unquote(part.partition("=")[0]) for part in path.parent.parts if "=" in part]
     if not keys:
         return {}
@@ -72,7 +72,7 @@ def _partition(path: PurePath) -> dict[str, str | None]:
 
 
 def list_files(source: Source) -> list[DataFile]:
-    """List the files that are not empty, in the order of their names, with part 2 before part 10."""
+    """List the non-empty files in the natural order of their names, with part 2 before part 10."""
     location = location_of(source.path)
     if location.is_file():
         return [DataFile(location, {})]

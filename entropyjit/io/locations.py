@@ -1,4 +1,4 @@
-"""Where a file is: on this machine, or behind a URL that pyarrow's file systems know."""
+"""Locate a file on this machine, or behind a URL that pyarrow's file systems support."""
 
 import os
 import re
@@ -14,7 +14,7 @@ _URL = re.compile(r"([a-z][a-z0-9+]+)://(?:[^?]*@(?=[^/@]*(?:/|$)))?([^?]*)")
 
 
 def shown(path: StrPath) -> str:
-    """For messages: a URL's user, password and query may be secrets."""
+    """Return a path for messages, without a URL's user, password and query, which may be secret."""
     url = _URL.match(os.fspath(path))
     return f"{url[1]}://{url[2]}" if url else os.fspath(path)
 
@@ -29,7 +29,7 @@ class Location:
         return f"{self.scheme}{self.path}"
 
     def at(self, path: str | PurePath) -> "Location":
-        """Another file in the same place."""
+        """Return the location of another path on the same file system."""
         return replace(self, path=type(self.path)(path))
 
     def absolute(self) -> "Location":

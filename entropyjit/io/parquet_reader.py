@@ -53,12 +53,12 @@ class ParquetReader:
             yield from map(group.column, places)
 
     def is_all_null(self, name: str) -> bool:
-        """As far as the file's statistics tell."""
+        """Return whether the file's statistics show a column to be entirely null."""
         known = [chunk.statistics for chunk in self._chunks([name]) if chunk.statistics]
         return bool(sum(statistics.null_count or 0 for statistics in known) == self.n_rows)
 
     def least_bytes(self, names: Sequence[str]) -> int:
-        """In memory. Text takes an index per row."""
+        """Return a lower bound on the columns' size in memory. Text counts as an index per row."""
         wanted = set(names)
         types = [field.type for field in self.schema if field.name in wanted]
         bits = sum(
@@ -69,9 +69,9 @@ class ParquetReader:
 
     def _open(self, wanted: Wanted) -> pq.ParquetFile:
         names, verbatim = wanted
-        # Text is stored by dictionary as a rule, and then never needs hashing.
+        # Text is usually stored with a dictionary, and reading it as one avoids hashing.
         text = [n for n in names if n not in verbatim and is_text(self.schema.field(n).type)]
-        # Arrow cannot read the delta encodings in that way.
+        # Arrow cannot read delta-encoded text as a dictionary.
         delta = {c.path_in_schema for c in self._chunks(text) if "DELTA" in "".join(c.encodings)}
         return pq.ParquetFile(
             str(self._path.path),
@@ -87,7 +87,7 @@ class ParquetReader:
     def read(self, wanted: Wanted) -> pa.Table:
         names = wanted.names
         with self._explained(), self._open(wanted) as file:
-            # In steps, because Ctrl-C cannot interrupt one.
+            # A large file is read in batches, because Ctrl-C cannot interrupt a single read.
             size = max(_ELEMENTS_PER_READ // max(len(names), 1), _LEAST_ROWS_PER_READ)
             if self._metadata.num_rows <= size:
                 return file.read(names, use_threads=self._threaded)
@@ -96,7 +96,7 @@ class ParquetReader:
             )
 
     def pieces(self) -> list[tuple[int, list[int]]]:
-        """Runs of row groups that are worth a task, each with its first row."""
+        """Divide the row groups into runs that are worth a task, each paired with its first row."""
         pieces: list[tuple[int, list[int]]] = []
         start = 0
         for group in range(self._metadata.num_row_groups):

@@ -37,7 +37,7 @@ def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
 
 
 def _as_inert_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A leading apostrophe stops a spreadsheet from running text as a formula."""
+    """Prefix an apostrophe to any text that a spreadsheet would run as a formula."""
     column = decoded(column)
     if not is_text(column.type):
         return column
@@ -73,7 +73,7 @@ def _csv_text(
 
 
 def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """A batch, such as a chunk of CSV, may be too small to be a group by itself."""
+    """Join batches into row groups, since one, such as a chunk of CSV, may be too small alone."""
     group, n_rows, n_bytes = [], 0, 0
     for rows in batches:
         group.append(rows)
@@ -88,7 +88,7 @@ def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
 def _write_parquet(
     batches: Iterable[pa.Table], schema: pa.Schema, temporary: Path, coded: Sequence[str]
 ) -> None:
-    # Hashing is most of the cost of writing few distinct values, and both of these avoid it.
+    # Hashing dominates writing few distinct values. Delta encoding and ready dictionaries avoid it.
     integers = [name for name in coded if pa.types.is_integer(schema.field(name).type)]
     text = [name for name in coded if is_text(schema.field(name).type)]
     written = pa.schema(
@@ -120,9 +120,9 @@ def write_batches(
     coded: Sequence[str] = (),
     n_threads: int = 1,
 ) -> None:
-    """As CSV if the name says so, and otherwise as Parquet.
+    """Write batches atomically, as CSV if the file's name says so, and otherwise as Parquet.
 
-    The `coded` columns have few values, and may be handed over as dictionary arrays.
+    The `coded` columns have few distinct values, and may be passed as dictionary arrays.
     """
     path = location_of(destination).path
     if format_suffix(path) in _OTHER_FORMATS:

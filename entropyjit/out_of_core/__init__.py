@@ -1,1 +1,1 @@
-"""Fit tables that are larger than memory, as functions over their parts and a merge."""
+"""Fit models on tables that are larger than memory, part by part, on local disk or on Dask."""

@@ -1,8 +1,8 @@
-"""Rows in the schema scan's terms, in which they are sampled, shuffled and put away.
+"""Encode the parts of a table as blocks, the form in which rows are sampled, shuffled and stored.
 
 A block is an Arrow table. It has a column for each feature, named by its index, with numbers or
-category codes; then each row's class, its place in the table and, if there are any, its weight.
-In a table with copied rows it also has a hash of each row's features.
+category codes; then each row's class, its row number and, if there are any, its weight.
+In a table with duplicate rows it also has a hash of each row's features.
 """
 
 import itertools
@@ -114,7 +114,7 @@ def with_hashes(scan: SchemaScan, block: Block | None) -> Block | None:
 
 
 def draws(block: Block, seed: int, key: str = ROW) -> Floats:
-    """For each row, a number in [0, 1) that depends only on its key and the seed (SplitMix64)."""
+    """Return a draw in [0, 1) per row, which depends only on its key and the seed (SplitMix64)."""
     bits = block[key].to_numpy().view(np.uint64) + np.uint64(hash((seed,)) % 2**63)
     bits *= np.uint64(_GOLDEN_RATIO)
     for shift, factor in _MIXERS:
@@ -137,7 +137,7 @@ def with_weights(block: Block, factors: Floats) -> Block:
 
 
 def training_set(scan: SchemaScan, block: Block, few_values: int = 0) -> TrainingSet:
-    """A feature that the block lacks is passed over."""
+    """Convert a block to a `TrainingSet`. A feature that the block lacks becomes `Kind.PASSED`."""
     present = set(block.column_names)
 
     def column(index: int, feature: Feature) -> TrainingColumn:

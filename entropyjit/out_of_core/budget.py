@@ -1,4 +1,4 @@
-"""How many rows a memory limit holds. Free memory has no say, so it cannot change a model."""
+"""Convert a memory limit to row counts. Free memory is ignored, so it cannot change a model."""
 
 import numbers
 import re
@@ -7,11 +7,11 @@ from typing import Any
 
 from entropyjit.errors import InputError, TooLargeError
 
-# For a cluster, where the table is never loaded whole.
+# This is the default limit on a cluster, where the table is never loaded whole.
 USUAL_LIMIT = "1GB"
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?)b?|b?)\s*", re.IGNORECASE)
-# A value, its entry, and the copies of it that sorting and held-out rows make.
+# This covers a value, its presorted entry, and the copies made for sorting and held-out rows.
 _BYTES_PER_ELEMENT = 14
 _BYTES_PER_ROW = 200
 _LEAST_ROWS = 200
@@ -31,7 +31,7 @@ def limit_bytes(memory_limit: Any) -> int:
 
 
 def show_bytes(n_bytes: float) -> str:
-    """Rounded up, so that it can be given as a limit."""
+    """Format a size in MB or GB, rounded up so that it is enough when given as a limit."""
     return f"{-(-n_bytes // 10**8) / 10:g}GB" if n_bytes > 10**9 else f"{-(-n_bytes // 10**6):g}MB"
 
 
@@ -52,7 +52,7 @@ class Budget:
 
     @property
     def rows(self) -> int:
-        """That the exact engine can take at once."""
+        """The number of rows that the in-memory learner can take at once."""
         return self.n_bytes // self.bytes_for(1)
 
     @property

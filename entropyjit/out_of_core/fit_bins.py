@@ -1,4 +1,4 @@
-"""Exact cuts for a table in parts, a column at a time."""
+"""Learn a discretizer's exact cuts from a table in parts, one column at a time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,9 +18,9 @@ from entropyjit.out_of_core.parts import Packed
 from entropyjit.out_of_core.scan import SchemaScan, scan_schema
 from entropyjit.workers import Workers
 
-# For a column's values, labels, sort keys and entries; twice that with weights or large integers.
+# This covers values, labels, sort keys and entries. Weights or large integers double it.
 _BYTES_PER_ROW = 40
-# Beside the interpreter and its libraries, no limit is fine enough to refuse this much.
+# This much is allowed under any limit, as it is small beside the interpreter and its libraries.
 _ALWAYS_ALLOWED = 256 * 10**6
 _PART_BYTES = 1 << 24
 

@@ -1,4 +1,4 @@
-"""A tree of a table in parts: a top tree from samples, and below it exact subtrees of all rows."""
+"""Fit a tree on a table in parts: a top tree from samples, then exact subtrees from all rows."""
 
 import itertools
 from collections.abc import Callable
@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 def _assembled(
     top_tree: GrowingTree, subtrees: dict[int, GrowingTree], outcomes: dict[int, SubtreeOutcome]
 ) -> GrowingTree:
-    """The top tree gets the weights of all rows."""
+    """Graft the subtrees onto the top tree, whose nodes now get the class weights of all rows."""
     nodes, class_weights = top_tree.nodes, np.zeros((len(top_tree.nodes), top_tree.n_classes))
     for node in range(len(nodes) - 1, -1, -1):
         children = class_weights[nodes[node]["first_child"] :][: nodes[node]["n_children"]]
@@ -137,7 +137,7 @@ def learn_tree_in_parts(source: Input, reading: Reading, settings: Settings) -> 
     rows = blocks.blocks_of(source, scan)
     try:
         top_tree = grow_top_tree(rows, scan, settings, source.budget, knows_of_copies=False)
-    except CopiesError as copies:  # Start again, and hold rows out together with their copies.
+    except CopiesError as copies:  # Start again, holding duplicate rows out together.
         scan = pool_identifiers(scan, *copies.args)
         rows = blocks.blocks_of(source, scan).map(partial(blocks.with_hashes, scan))
         top_tree = grow_top_tree(rows, scan, settings, source.budget, knows_of_copies=True)

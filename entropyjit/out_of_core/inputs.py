@@ -1,4 +1,4 @@
-"""Any input to `fit`, as parts that each have their own labels and weights."""
+"""Open any input to `fit` as parts that each have their own labels and weights."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +22,7 @@ from entropyjit.workers import Workers
 
 @dataclass(frozen=True)
 class LabelledPart:
-    """`y` and `weights` are as `fit` takes them."""
+    """One part of a table, with its `y` and `weights` in any form that `fit` takes."""
 
     table: Table
     y: Any
@@ -32,11 +32,11 @@ class LabelledPart:
 @dataclass(frozen=True)
 class Input:
     parts: Parts[LabelledPart]
-    # The same, but where that saves reading them, with nulls in place of floats.
+    # These are the same parts, but float columns may hold nulls where that saves reading them.
     without_floats: Parts[LabelledPart]
     budget: Budget
     n_rows: int | None = None  # where that is known without a pass
-    y_name: Any = None  # of a series of labels
+    y_name: Any = None  # the name of y, if it is a series
 
 
 def has_scheduler(X: Any) -> bool:
@@ -48,7 +48,7 @@ def _by_row(value: Any) -> bool:
 
 
 def _in_turn(tables: Iterable[Table], y: Any, weights: Any) -> Iterator[Callable[[], LabelledPart]]:
-    """Labels and weights that are held apart from the table are cut to match its parts."""
+    """Yield a loader for each part, slicing any separate labels and weights to match it."""
     y = as_labels(y) if _by_row(y) else y
     weights = np.asarray(weights) if _by_row(weights) else weights
     start = 0
@@ -74,7 +74,7 @@ def _slices(table: Table, size: int) -> Iterator[Table]:
 
 
 def _frame_part(y: Any, weights: Any, own: tuple[Any, ...]) -> LabelledPart:
-    """`own` holds a partition of the frame, then of those of `y` and `weights` that are `...`."""
+    """Wrap a Dask partition. If `y` or `weights` is `...`, it follows the frame in `own`."""
     frame, *series = own
     return LabelledPart(
         as_table(frame),
@@ -94,7 +94,7 @@ class _Opener:
         self._y, self._weights, self._n_bytes, self._n_jobs = y, weights, n_bytes, n_jobs
         self._named_columns = [value for value in (y, weights) if isinstance(value, str)]
         self._stack, self._scratch = stack, Scratch(stack.enter_context(contextlib.ExitStack()))
-        # Entered later, so that the threads end before their files are closed.
+        # The pool is entered last, so that its threads end before their files are closed.
         self._workers = stack.enter_context(Workers(n_jobs))
 
     def _budget(self, header: Table) -> Budget:

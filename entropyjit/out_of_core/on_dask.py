@@ -1,4 +1,4 @@
-"""Parts on a Dask cluster, which holds them, spills them, and makes again any that it loses."""
+"""Implement `Parts` on a Dask cluster, which stores and spills them, and recomputes lost ones."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +12,7 @@ from entropyjit.workers import Workers
 
 
 def _opaque(value: Any) -> Any:
-    """Dask must neither look inside it, nor copy it into each task."""
+    """Wrap a value so that Dask neither traverses it nor copies it into each task."""
     return delayed(value, traverse=False, pure=False)
 
 
@@ -36,7 +36,7 @@ def _rows_at(shuffled: list[tuple[int, Packed, Any]], index: int) -> Packed:
 
 
 class OnCluster(Parts[Part]):
-    """`values` are Dask's delayed ones."""
+    """Parts on a cluster, each of which is a Dask delayed value."""
 
     def __init__(self, values: Sequence[Any], client: Any, n_jobs: int) -> None:
         self._values, self._client, self._n_jobs = values, client, n_jobs
@@ -61,7 +61,7 @@ class OnCluster(Parts[Part]):
         future = self._client.compute(delayed(operator.call, pure=False)(held, *self._values))
         return lambda: future.result()
 
-    def _put_away(self, shuffling: Shuffling[Part]) -> Iterator[list[Receipt]]:
+    def _store(self, shuffling: Shuffling[Part]) -> Iterator[list[Receipt]]:
         futures = self._client.compute(self._called(partial(_shuffled, shuffling)))[::-1]
         summaries = self._client.map(_without_rows, futures, pure=False)
         while futures:
@@ -82,7 +82,7 @@ class OnCluster(Parts[Part]):
 
 
 def frame_parts(columns: list[Any], client: Any, n_jobs: int) -> Parts[tuple[Any, ...]]:
-    """Side by side: for each partition, an item of each of the lists of delayed values."""
+    """Zip lists of delayed values into parts, with one tuple for each Dask partition."""
     return OnCluster(
         [delayed(tuple, pure=False)(list(own)) for own in zip(*columns, strict=True)],
         client,

@@ -1,4 +1,4 @@
-"""Parts on one machine: read as a stream, and put away in temporary files."""
+"""Implement `Parts` on one machine, streaming the input and spilling to temporary files."""
 
 import contextlib
 import itertools
@@ -18,7 +18,7 @@ _ALIGNMENT = 64
 
 
 class _File:
-    """It has no name, so it is private, and it goes even if the process is killed."""
+    """A temporary file without a name, so it is private and vanishes even if the process dies."""
 
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -37,11 +37,11 @@ class _File:
             self._file.readinto(piece.data)
 
 
-Place: TypeAlias = tuple[_File, int, int]  # with an offset and a size
+Place: TypeAlias = tuple[_File, int, int]  # a file, an offset and a size
 
 
 class Scratch:
-    """A file for each thread, because the system lets only one at a time write to a file."""
+    """Spill storage with a file per thread, since the system serializes writes to any one file."""
 
     def __init__(self, stack: contextlib.ExitStack) -> None:
         self._stack, self._own = stack, threading.local()
@@ -65,7 +65,7 @@ class Scratch:
 
 
 class Streamed(Parts[Part]):
-    """`loaders` gives, each time it is called, a function that loads each part."""
+    """Parts that are loaded anew on each pass. Each call of `loaders` yields a loader per part."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class Streamed(Parts[Part]):
         self, function: Callable[..., Result], extras: Sequence[Any] | None = None
     ) -> Parts[Result]:
         def mapped(index: int, load: Callable[[], Part]) -> Result:
-            # A part more than there were extras gets the last, for `function` to object to.
+            # If the table has gained parts, they get the last extra, so `function` can object.
             return (
                 function(load())
                 if extras is None
@@ -97,7 +97,7 @@ class Streamed(Parts[Part]):
     def whole(self, function: Callable[[list[Part], Workers], Result]) -> Callable[[], Result]:
         return lambda: function(list(self.results(lambda part: part)), self._workers)
 
-    def _put_away(self, shuffling: Shuffling[Part]) -> Iterator[list[Receipt]]:
+    def _store(self, shuffling: Shuffling[Part]) -> Iterator[list[Receipt]]:
         return self.results(
             lambda part: [
                 (key, self._scratch.put(rows), len(rows), note)

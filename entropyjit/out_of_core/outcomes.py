@@ -1,4 +1,4 @@
-"""Work out what pruning does to a whole tree, from what it does to each subtree of its top tree."""
+"""Compute the whole tree's size and loss at each pruning alpha from those of its subtrees."""
 
 from dataclasses import dataclass
 
@@ -14,9 +14,9 @@ from entropyjit.learn.tuning import HeldOutcome, Outcome, Tuner
 
 @dataclass(frozen=True)
 class SubtreeOutcome:
-    """How a subtree does at each alpha. Without outcomes, it is a leaf."""
+    """A subtree's training and held-out results at each alpha. Without them, it is a leaf."""
 
-    # By class: its training weight, its held-out weight, and the sum of the squares of the latter.
+    # Its three rows are, by class: training weight, held-out weight and squared held-out weights.
     sums: Floats
     training: Outcome | None = None
     held_out: HeldOutcome | None = None
@@ -38,9 +38,9 @@ def _as_leaf(sums: Floats, tuner: Tuner) -> tuple[Outcome, HeldOutcome]:
 def whole_outcomes(
     nodes: Records, subtrees: dict[int, SubtreeOutcome], tuner: Tuner
 ) -> tuple[Outcome, HeldOutcome]:
-    """Combine the subtrees that stand at the top tree's leaves, pruning the top tree at each alpha.
+    """Combine the subtrees at the top tree's leaves, pruning the top tree at each alpha.
 
-    The top tree's nodes are too heavy for shrinkage to matter, so each is scored as if it were a root.
+    The top tree's nodes are too heavy for shrinkage to matter, so each is scored as a root.
     """
     sums, trained, held = {node: subtree.sums for node, subtree in subtrees.items()}, {}, {}
     for node, subtree in subtrees.items():

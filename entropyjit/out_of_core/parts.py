@@ -1,4 +1,4 @@
-"""A table in parts, and the few things that a fit does with them, on one machine or on Dask."""
+"""Define `Parts`, the operations on a table in parts that both the disk and Dask backends offer."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -13,37 +13,37 @@ from entropyjit.workers import Workers
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
-# Some of a part's rows, as bytes.
+# This holds some of a part's rows, serialized as bytes.
 Packed: TypeAlias = NDArray[np.uint8]
-# What a part is shuffled into: for each of some partitions, its key, its rows and a note about them.
+# This splits a part, yielding for each partition its key, its rows and a note about them.
 Shuffling: TypeAlias = Callable[[Part], Iterable[tuple[int, Packed, Any]]]
-# The same, once the rows are put away: the key, where they are, their size and the note.
+# This records stored rows: their partition's key, their location, their size and the note.
 Receipt: TypeAlias = tuple[int, Any, int, Any]
 
 
 class Parts(ABC, Generic[Part]):
-    """Every function that is passed in must give the same result whenever and wherever it runs."""
+    """A lazy sequence of parts. Functions passed in must give one result on any run or host."""
 
     @abstractmethod
     def map(
         self, function: Callable[..., Result], extras: Sequence[Any] | None = None
     ) -> "Parts[Result]":
-        """Lazily. `extras` holds a second argument for each part."""
+        """Apply a function to each part lazily. `extras` holds a second argument for each part."""
 
     @abstractmethod
     def results(self, function: Callable[[Part], Result]) -> Iterator[Result]:
-        """One pass, in order."""
+        """Apply a function to each part in one pass, and yield the results in order."""
 
     @abstractmethod
     def whole(self, function: Callable[[list[Part], Workers], Result]) -> Callable[[], Result]:
-        """Bring all parts to one place and work on them there. The result is a call away."""
+        """Apply a function to all parts in one process. Call the return value to get the result."""
 
     @abstractmethod
-    def _put_away(self, shuffling: Shuffling[Part]) -> Iterator[list[Receipt]]: ...
+    def _store(self, shuffling: Shuffling[Part]) -> Iterator[list[Receipt]]: ...
 
     @abstractmethod
     def _fetching(self, groups: list[list[Any]]) -> "Parts[list[Packed]]":
-        """A part for each group of places."""
+        """Return one part for each group of storage locations, which reads their rows back."""
 
     def shuffle(
         self,
@@ -51,10 +51,10 @@ class Parts(ABC, Generic[Part]):
         part_bytes: int,
         take_note: Callable[[int, Any], None] | None = None,
     ) -> dict[int, "Parts[list[Packed]]"]:
-        """One pass that regroups the rows into partitions, which keep them in their order."""
+        """Regroup the rows into partitions in one pass, keeping their order within each."""
         groups: dict[int, list[list[Any]]] = defaultdict(list)
         room: dict[int, int] = defaultdict(int)
-        for receipts in self._put_away(shuffling):
+        for receipts in self._store(shuffling):
             for key, place, size, note in receipts:
                 if size > room[key]:
                     groups[key].append([])

@@ -17,12 +17,12 @@ from entropyjit.out_of_core.blocks import Block
 from entropyjit.out_of_core.inputs import Input
 from entropyjit.out_of_core.scan import SchemaScan
 
-# Pooling a value of so many rows loses enough to warn of.
-_LEAST_TELLING_ROWS = 3
+# Pooling a value that has this many rows loses enough information to merit a warning.
+_LEAST_ROWS_TO_WARN = 3
 
 
 def _count_values(scan: SchemaScan, block: Block | None) -> list[Ints]:
-    """Count the rows of each listed value, in the columns that list only some."""
+    """Count a block's rows for each category that the scan kept of an overflowing column."""
 
     def count(index: int) -> Ints:
         codes = np.empty(0, np.int32) if block is None else block[str(index)].to_numpy()
@@ -32,9 +32,9 @@ def _count_values(scan: SchemaScan, block: Block | None) -> list[Ints]:
 
 
 def _with_frequent_values(source: Input, scan: SchemaScan) -> SchemaScan:
-    """Count again the values that the schema scan kept of an overflowing column, and pool the rest.
+    """Recount the values that the scan kept of each overflowing column, and pool the rare ones.
 
-    It is sure to have kept those above a certain count, however the table was divided.
+    The scan keeps every value above a certain count, however the table was divided into parts.
     """
     features, most_values = list(scan.schema.features), source.budget.rows
     enough = least_frequent_rows(scan.n_rows)
@@ -45,7 +45,7 @@ def _with_frequent_values(source: Input, scan: SchemaScan) -> SchemaScan:
     for index, rows in zip(scan.overflowing, totals, strict=True):
         features[index] = pooled_feature(features[index], rows < least_rows)
         most_pooled = rows.max(initial=scan.overflowing[index], where=rows < least_rows)
-        if most_pooled >= _LEAST_TELLING_ROWS:
+        if most_pooled >= _LEAST_ROWS_TO_WARN:
             warnings.warn(
                 f"Column {features[index].name!r} has over {most_values:,} distinct values, more "
                 f"than memory_limit holds, so those with under {least_rows:,} rows count as one. "
@@ -56,7 +56,7 @@ def _with_frequent_values(source: Input, scan: SchemaScan) -> SchemaScan:
 
 
 def pool_scanned_values(source: Input, scan: SchemaScan, pools_rare_values: bool) -> SchemaScan:
-    """A column with more values than memory holds is pooled in any case."""
+    """Pool rare values if asked to, and always where a column has more values than memory holds."""
     features = list(scan.schema.features)
     for index, rows in scan.value_rows.items() if pools_rare_values else ():
         if (
@@ -69,7 +69,7 @@ def pool_scanned_values(source: Input, scan: SchemaScan, pools_rare_values: bool
 
 
 def pool_identifiers(scan: SchemaScan, identifiers: list[int]) -> SchemaScan:
-    """Pool all values of some features, which recur only because their rows were copied."""
+    """Pool all values of some features, which recur only because their rows are duplicated."""
     features = list(scan.schema.features)
     for index in identifiers:
         is_rare = np.ones(len(features[index].categories or ()), np.bool_)

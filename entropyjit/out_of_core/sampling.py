@@ -1,4 +1,4 @@
-"""Grow the top of a node that does not fit in memory, with the exact engine, on a sample of it."""
+"""Grow the first splits of a node that does not fit in memory, from a sample of its rows."""
 
 import math
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _MOST_SAMPLED_ROWS = 1_000_000
 _RARE_SHARE = 0.1
 # A test is chosen on at least this many sampled rows, or half of a smaller sample.
 _ENOUGH_ROWS = 30_000
-# Nodes are split until they should fit with this much to spare for the sample's error.
+# Nodes are split until they should fill this share of memory, which allows for sampling error.
 _FILL = 0.9
 _LEAF_WEIGHT_SIGMAS = 6
 _EVEN_SHARE = 0.25
@@ -43,7 +43,7 @@ _MOST_REPEATS_LEFT = 0.2
 
 
 def is_held_out(block: Block, seed: int) -> Ints:
-    """Rows that have hashes are held out together with their copies."""
+    """Mark the held-out rows. If the block has row hashes, duplicates are held out together."""
     key = blocks.HASH if blocks.HASH in block.column_names else blocks.ROW
     return blocks.draws(block, seed, key) < HELD_OUT_SHARE
 
@@ -53,7 +53,7 @@ def _grown(data: TrainingSet, params: SplitParams, workers: Workers) -> GrowingT
 
 
 def _gain(stump: GrowingTree) -> float:
-    """The bits per row that a stump gains, less a bit for each value that it has to place."""
+    """Return a stump's gain in bits per row, less one bit for each category that it assigns."""
     class_weights, weights = class_weights_of(stump), stump.nodes["weight"]
     information = weights * entropy_of(class_weights)
     saved = information[0] - information[1:].sum() - len(stump.members)
@@ -61,7 +61,7 @@ def _gain(stump: GrowingTree) -> float:
 
 
 def _identifiers(sample: TrainingSet, merged: TrainingSet) -> list[int]:
-    """List the categorical features whose repeats are nearly all gone once copies are merged."""
+    """List the categorical features whose repeats nearly all vanish once duplicates are merged."""
 
     def n_repeats(data: TrainingSet, index: int) -> int:
         codes = data.columns[index].values
@@ -77,12 +77,14 @@ def _identifiers(sample: TrainingSet, merged: TrainingSet) -> list[int]:
 
 @dataclass(frozen=True)
 class Sampler:
+    """Samples the rows of one partition, and grows splits on the sample."""
+
     scan: SchemaScan
     settings: Settings  # with the depth that is left
     class_rows: Ints
     most_rows: int
     depth: int
-    stalls: int  # rounds in a row that left it nearly whole
+    stalls: int  # consecutive rounds of splitting that left the partition nearly whole
 
     @property
     def _rate(self) -> float:
@@ -113,7 +115,7 @@ class Sampler:
         params, weights = self.settings.params, sample[blocks.WEIGHT].to_numpy()
         rate = len(sample) / int(self.class_rows.sum())
         least_rows = max(_FILL * self.most_rows * rate, min(_ENOUGH_ROWS, len(sample) / 2))
-        # So much weight in the sample means, beyond doubt, enough for a leaf in the table.
+        # This much weight in the sample all but ensures `min_leaf` in the whole partition.
         expected, heaviest = self._rate * params.min_leaf, weights.max()
         enough = expected + _LEAF_WEIGHT_SIGMAS * (math.sqrt(expected * heaviest) + heaviest)
         return params._replace(
@@ -123,17 +125,18 @@ class Sampler:
     def _best_stump(
         self, data: TrainingSet, params: SplitParams, exact: list[GrowingTree], workers: Workers
     ) -> GrowingTree:
-        """Make one test only, so that each next one can be weighed against all rows again."""
+        """Choose a single split, so that the next can again be compared with totals of all rows."""
         sampled = _grown(data, params._replace(max_depth=1), workers)
-        is_flattered = sampled.nodes["feature"][0] in self.totalled_features
-        return max(exact if is_flattered else [*exact, sampled], key=_gain)
+        is_overfitted = sampled.nodes["feature"][0] in self.totalled_features
+        return max(exact if is_overfitted else [*exact, sampled], key=_gain)
 
     def grow(
         self, totals: ValueTotals, pieces: list[list[Packed]], workers: Workers
     ) -> tuple[GrowingTree | None, list[int] | None]:
-        """Grow the top of the node's subtree, if it has a test.
+        """Grow the top of the node's subtree, or None if no split is found.
 
-        If the sample has copied rows, this also lists the features that only copies share.
+        The second result is None unless the sample has duplicate rows. It then lists the features
+        whose values repeat almost only among duplicates.
         """
         if not (sample := blocks.joined(list(map(blocks.unpacked, pieces)))):
             return None, None
@@ -146,13 +149,13 @@ class Sampler:
             merged, _ = merge_copies(data)
             identifiers = None if merged is data else _identifiers(data, merged)
             data, usual = merged, params_for_tuning(usual, merged)
-        # Among copies, an identifier would seem to decide the class.
+        # Among duplicate rows, an identifier would seem to decide the class.
         has_copies = identifiers is not None or blocks.HASH in sample.column_names
         trusts_totals = not has_copies and self.stalls < _MOST_STALLS
         if trusts_totals and (exact := totals.stumps(self.settings.params, workers)):
             return self._best_stump(data, usual, exact, workers), identifiers
-        # All rows may show what the sample does not. Even splits make them fit, and pruning takes
-        # back those that led to nothing. They also bound the rounds where tests only cut slivers.
+        # The full data may hold splits that the sample misses. Balanced splits make it fit, and
+        # pruning undoes the useless ones. They also bound the rounds if splits only cut slivers.
         least = max(usual.min_leaf, _EVEN_SHARE * data.labels.total_weight)
         even = usual._replace(criterion=GAIN, min_leaf=least)
         is_pruned = self.settings.collapse

@@ -1,4 +1,4 @@
-"""The first pass over a table in parts, which finds its schema and the weight of each class."""
+"""Make the first pass over a table in parts, which finds its schema and its class weights."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,12 +22,12 @@ class SchemaScan:
     """All that the later passes know about the table as a whole."""
 
     schema: Schema
-    class_rows: Ints  # of those that have some weight
+    class_rows: Ints  # counts only rows of positive weight
     class_weights: Floats
     scaling: Scaling | None  # of the given weights; None if every row counts 1
-    usual_weight: float  # that counts as one row of evidence
+    usual_weight: float  # the typical row weight, which counts as one row of evidence
     part_rows: list[int]
-    value_rows: dict[int, Ints]  # for each feature of unordered categories, the rows of each
+    value_rows: dict[int, Ints]  # by feature of unordered categories, each one's row count
     # The features that list only their most frequent values, each with its `most_dropped`.
     overflowing: dict[int, int]
 
@@ -61,7 +61,7 @@ def _scan_all(
 
 
 def _usual_weight(rows: Floats, mean_logs: Floats, scaling: Scaling) -> float:
-    """Take the geometric mean of the weights, since parts cannot add up to their median."""
+    """Return the geometric mean of the weights, since a median cannot be merged across parts."""
     held = rows > 0
     logs = mean_logs[held] + np.log2(scaling.factors[held]) - np.log2(scaling.divisor)
     return max(1.0, float(2 ** np.average(logs, weights=rows[held])))

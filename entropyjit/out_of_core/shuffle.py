@@ -20,7 +20,7 @@ from entropyjit.out_of_core.scan import SchemaScan
 
 @dataclass
 class Arrivals:
-    """At one leaf: the rows of each class, and by tested feature their codes and nulls."""
+    """What reached one leaf: its class counts, and each tested feature's codes, including null."""
 
     class_rows: Ints | int = 0
     codes: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
@@ -38,7 +38,7 @@ def _members(child: int, codes: Ints) -> Records:
 
 
 def _with_every_category(growing: GrowingTree, scan: SchemaScan) -> GrowingTree:
-    """Those that the sample did not bring to a test join its heaviest branch."""
+    """Send the categories that the sample did not bring to a split down its heaviest branch."""
     tree, members = to_paths(growing), [growing.members]
     for node in np.flatnonzero(np.diff(tree.category_start)).tolist():
         known = tree.category_code[slice(*tree.category_start[node : node + 2])]
@@ -71,7 +71,7 @@ class Router:
     def _by_leaf(self, block: Block) -> Iterator[tuple[int, Block]]:
         data, divides = blocks.training_set(self._scan, block), divides_rows(self._tree)
         scores = RowRouter(data).route(self._tree, trace=divides)
-        if divides:  # Together, these can be many times the block.
+        if divides:  # Null rows go down every branch, so the pieces can far outgrow the block.
             parts = scores.all_parts()
             for leaf, own in groups_of(parts["node"]).items():
                 yield leaf, blocks.with_weights(block.take(parts["row"][own]), parts["weight"][own])
@@ -88,7 +88,7 @@ class Router:
                 yield leaf, blocks.packed(rows), self._arrivals(rows)
 
     def settled(self, at_leaves: dict[int, Arrivals]) -> GrowingTree:
-        """The tree with the categories and nulls that did arrive, as if it had seen all rows."""
+        """Return the tree with the categories and nulls that arrived, as if grown on all rows."""
         tree, nodes = self._tree, self._growing.nodes
         below: dict[int, Arrivals] = defaultdict(Arrivals)
         members = [self._growing.members[:0]]

@@ -1,4 +1,4 @@
-"""The work on one partition, wherever that is held. It knows the table only by its schema scan."""
+"""Grow and prune the subtree of one partition, on whichever machine holds its rows."""
 
 from functools import partial
 
@@ -29,13 +29,13 @@ def _exact_class_weights(n_classes: int, block: Block | None) -> Floats:
 
 
 def class_weights_of(partition: Partition) -> Floats:
-    """Weigh a partition of any size, in one pass."""
+    """Sum the weight of each class in a partition of any size, in one pass."""
     totals = partition.blocks.results(partial(_exact_class_weights, len(partition.class_rows)))
     return np.asarray(sum(totals), float)
 
 
 def tried_leaf(class_weights: Floats, class_rows: Ints) -> SubtreeOutcome:
-    """Take the held-out part of a partition that stays a leaf to be like the rest of it."""
+    """Estimate the outcome of a partition that stays a leaf, taking held-out rows as typical."""
     held = HELD_OUT_SHARE * class_weights
     squares = held * class_weights / np.maximum(class_rows, 1)
     return SubtreeOutcome(np.array([class_weights - held, held, squares]))
@@ -53,7 +53,10 @@ class Subtree:
     def attempt(
         self, tuner: Tuner, seed: int, parts: list[Block | None], workers: Workers
     ) -> SubtreeOutcome:
-        """Grow it without the held-out rows, and try it on them. Copies share their partition."""
+        """Grow the subtree without the held-out rows, and score it on them at each alpha.
+
+        Duplicate rows always share a partition, so they can be merged here.
+        """
         block = blocks.joined(parts)
         data, originals = merge_copies(blocks.training_set(self._scan, block))
         held, evidence = is_held_out(block, seed)[originals], evidence_weights(data.labels)
@@ -72,7 +75,7 @@ class Subtree:
     def grow_at(
         self, tuner: Tuner, choice: Choice, parts: list[Block | None], workers: Workers
     ) -> tuple[GrowingTree, SubtreeOutcome]:
-        """Grow it on all rows, and prune it as the held-out rows chose."""
+        """Grow the subtree on all rows, and prune it at the alpha chosen on held-out rows."""
         data, _ = merge_copies(blocks.training_set(self._scan, blocks.joined(parts)))
         growing, training = self._learner(data, workers).grow_at(tuner, choice)
         return growing, SubtreeOutcome(none_held_out(data.labels.class_weights), training)
@@ -80,7 +83,7 @@ class Subtree:
     def grow(
         self, parts: list[Block | None], workers: Workers
     ) -> tuple[GrowingTree, SubtreeOutcome]:
-        """Grow it on all rows, with the pruning that needs no held-out rows."""
+        """Grow the subtree on all rows, with only the pruning that needs no held-out rows."""
         data = blocks.training_set(self._scan, blocks.joined(parts))
         growing = TreeLearner(data, self._settings.params, workers).grow(self._settings)
         return growing, SubtreeOutcome(none_held_out(data.labels.class_weights))

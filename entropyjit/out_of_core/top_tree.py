@@ -1,4 +1,4 @@
-"""The top of the tree: tests are added until the rows at each of its leaves fit in memory."""
+"""Grow the top tree, adding splits until the rows at each of its leaves fit in memory."""
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -46,12 +46,12 @@ class Partition:
 @dataclass(frozen=True)
 class TopTree:
     tree: GrowingTree  # whose weights are still those of samples
-    fitting: list[Partition]  # which fit in memory
-    final: list[Partition]  # which do not, and stay leaves
+    fitting: list[Partition]  # the partitions that fit in memory
+    final: list[Partition]  # those that do not fit and cannot be split, so they stay leaves
 
 
 class CopiesError(Exception):
-    """The first sample has copies of held-out rows. It holds the features that are identifiers."""
+    """Signals that the first sample has duplicate rows. Its argument lists identifier features."""
 
 
 def _depths(growing: GrowingTree) -> list[int]:
@@ -68,7 +68,7 @@ def _part_bytes(budget: Budget) -> int:
 def _sampled_top(
     partition: Partition, scan: SchemaScan, settings: Settings, budget: Budget
 ) -> tuple[GrowingTree | None, list[int] | None]:
-    """Take a pass for a sample, and grow tests on it. The result is that of `Sampler.grow`."""
+    """Sample a partition in one pass, and return the result of `Sampler.grow` on the sample."""
     if np.count_nonzero(partition.class_rows) < 2 or partition.depth == settings.params.max_depth:
         return None, None
     sampler = Sampler(
@@ -89,7 +89,7 @@ def _sampled_top(
 def _split(
     partition: Partition, top: GrowingTree, scan: SchemaScan, budget: Budget
 ) -> tuple[GrowingTree, list[Partition]]:
-    """Take a pass to shuffle the partition's rows to the leaves of its tests."""
+    """Shuffle a partition's rows to the leaves of `top`, in one pass."""
     router, depths = Router(top, scan), _depths(top)
     arrivals: dict[int, Arrivals] = defaultdict(Arrivals)
     shuffled = partition.blocks.shuffle(

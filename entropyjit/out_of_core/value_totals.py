@@ -1,4 +1,4 @@
-"""Test a column of very many values on all rows, since a sample has too few rows of each."""
+"""Score splits of high-cardinality columns on all rows, as a sample has too few of each value."""
 
 import math
 from dataclasses import replace
@@ -18,7 +18,7 @@ from entropyjit.out_of_core.blocks import Block
 from entropyjit.out_of_core.scan import SchemaScan
 from entropyjit.workers import Workers
 
-# By feature: the places in its flattened table of values by classes, and their weights.
+# This maps a feature to indices into its flattened (value, class) table, and their weights.
 BlockTotals = dict[int, tuple[Ints, Floats]]
 
 _LEAST_SAMPLED_ROWS_PER_VALUE = 20
@@ -27,7 +27,7 @@ _TOTALS_PER_ROW = 4
 
 
 def thinly_sampled(scan: SchemaScan, sampled_rows: float, most_rows: int) -> list[int]:
-    """The features that need totals, as far as those fit in memory."""
+    """Choose the features with too many categories for the sample, while their totals fit."""
     chosen, room = [], _TOTALS_PER_ROW * most_rows
     for index, feature in enumerate(scan.schema.features):
         n_values = (feature.n_categories or 0) * feature.multiway
@@ -39,7 +39,7 @@ def thinly_sampled(scan: SchemaScan, sampled_rows: float, most_rows: int) -> lis
 
 
 def block_totals(scan: SchemaScan, features: list[int], block: Block) -> BlockTotals:
-    """Weights are rounded up to a step at which their sums are exact in any order."""
+    """Sum a block's weights by value and class, rounded up so that sums are exact in any order."""
     totals, weights = {}, blocks.weights_of(block)
     if weights is not None and features:
         step = 2.0 ** (math.frexp(scan.class_weights.sum())[1] - 50)
@@ -53,7 +53,7 @@ def block_totals(scan: SchemaScan, features: list[int], block: Block) -> BlockTo
 
 
 class ValueTotals:
-    """The weight of each pair of a value and a class, which is all that a test of it needs."""
+    """The total weight of each (value, class) pair, which is all that splitting a feature needs."""
 
     def __init__(self, scan: SchemaScan, features: list[int]) -> None:
         self._scan, n_classes = scan, len(scan.schema.classes)
@@ -80,6 +80,6 @@ class ValueTotals:
         return replace(stump, nodes=nodes)
 
     def stumps(self, params: SplitParams, workers: Workers) -> list[GrowingTree]:
-        """The best test of each feature, where that gains anything."""
+        """Return the best split of each feature as a stump, leaving out those that gain nothing."""
         stumps = (self._stump(index, params, workers) for index in self._totals)
         return [stump for stump in stumps if len(stump.nodes) > 1]
