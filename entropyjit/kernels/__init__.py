@@ -1,6 +1,6 @@
-"""Compiled functions over plain arrays. They release the GIL and never allocate."""
+"""Kernels are compiled functions over plain arrays. They release the GIL and never allocate."""
 
 from entropyjit.kernels.runtime.sources import digest_sources
 
-# Taken before any kernel is imported, so that the cache can tell if the files change afterwards.
+# This is taken before any kernel is imported, so the cache can tell if the files change later.
 IMPORTED_SOURCES = digest_sources()

@@ -1,4 +1,4 @@
-"""Names for the array types that kernels take."""
+"""Name the array types that kernels take, and help their callers to prepare such arrays."""
 
 import itertools
 from typing import Any, TypeAlias
@@ -11,12 +11,12 @@ Ints: TypeAlias = NDArray[Any]
 Records: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any
 
-# A kernel that may run out of room keeps two records: what it uses, and what it needs next.
+# A kernel that may fill its buffers keeps two records of sizes: those in use and those needed next.
 USED, NEEDED = 0, 1
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """A contiguous, read-only view, so that Arrow and NumPy memory share one specialisation."""
+    """Return a contiguous, read-only view, so Arrow and NumPy memory share one compiled kernel."""
     view = np.ascontiguousarray(array).view() if array.flags.aligned else array.copy()
     view.setflags(write=False)
     return view
@@ -27,7 +27,7 @@ def record_type(**fields: type) -> np.dtype[Any]:
 
 
 def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
-    """The array if it has `length` items, or else a roomier one with its first `used`."""
+    """Return the array if `length` items fit, or else a larger one with its first `used` items."""
     if length <= len(array):
         return array
     larger = np.empty((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
@@ -36,7 +36,7 @@ def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
 
 
 def groups_of(keys: Ints) -> dict[int, Ints]:
-    """The positions of each key."""
+    """Map each distinct key to the positions at which it occurs."""
     is_small = abs(keys).max(initial=0) < 1 << 15  # NumPy then sorts by radix.
     order = (keys.astype(np.int16) if is_small else keys).argsort(kind="stable")
     ordered = keys[order]

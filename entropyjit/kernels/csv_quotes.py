@@ -1,4 +1,4 @@
-"""Find where the rows of CSV text end, although quoted cells may hold line breaks."""
+"""Find where the rows of CSV text end, although quoted fields may hold line breaks."""
 
 from entropyjit.kernels.arrays import Ints
 from entropyjit.kernels.runtime.intrinsics import unsigned
@@ -11,7 +11,7 @@ _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 def last_row_end(text: Ints, separator: int) -> tuple[int, int]:
     """Return the end of the last whole row, and the place of any quote that is still open, or -1.
 
-    As in Arrow's parser, only a quote that starts a cell opens it, and a doubled one is text.
+    As in Arrow's parser, only a quote that starts a field opens it, and a doubled one is text.
     """
     end, opened, closed, previous = 0, -1, -2, -1
     for place in range(len(text)):

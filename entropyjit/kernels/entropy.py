@@ -1,4 +1,4 @@
-"""Information in bits, as entropy times weight: `I(v) = xlogx(sum(v)) - sum(xlogx(v))`."""
+"""Compute information, which is entropy in bits times weight: `xlogx(sum(v)) - sum(xlogx(v))`."""
 
 import math
 
@@ -18,7 +18,7 @@ _ATANH_SERIES = tuple(2 * LOG2_E / power for power in range(19, 0, -2))
 
 @inline
 def log2(x: float) -> float:
-    """Of a positive, normal number. Unlike the C library's, it vectorises."""
+    """Return the base-2 logarithm of a positive, normal number. Unlike libm's, it vectorises."""
     bits = bits_of(x)
     exponent = (bits - _SQRT_HALF_BITS) >> _MANTISSA_BITS
     mantissa = float_of(bits - (exponent << _MANTISSA_BITS))
@@ -32,7 +32,7 @@ def log2(x: float) -> float:
 
 @inline
 def xlogx(x: float) -> float:
-    """Zero for weights within the tolerance of zero, which covers what subtraction leaves over."""
+    """Return `x * log2(x)`, or 0 below the weight tolerance, which absorbs rounding residue."""
     product = x * log2(x)
     return product if x >= WEIGHT_TOLERANCE else 0.0
 
@@ -53,7 +53,7 @@ def total_of(weights: Floats) -> float:
 
 @inline
 def errors_of(class_weights: Floats) -> float:
-    """The weight outside the heaviest class."""
+    """Return the total weight of all classes but the heaviest."""
     heaviest = 0.0
     for label in range(len(class_weights)):
         heaviest = max(heaviest, class_weights[label])
@@ -70,4 +70,5 @@ def information(class_weights: Floats) -> float:
 
 @inline
 def reaches(weight: float, least: float) -> bool:
+    """Return whether `weight >= least`, within the weight tolerance."""
     return least - weight < WEIGHT_TOLERANCE

@@ -1,4 +1,4 @@
-"""The nodes of a tree in the making, which growth writes and pruning reads."""
+"""Define the node records of a growing tree, which growth writes and pruning reads."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,15 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints, record_type
 
 LEAF = -1
-# As a null child: nulls go down every branch, in proportion to its weight.
+# This `null_child` sends nulls down every branch, in proportion to the branches' weights.
 EVERY_CHILD = -1
-# As a branch: the row stops here, and takes this node's class weights.
+# A row with this branch stops at the node, and takes the node's class weights.
 NO_CHILD = -2
-# As the upper neighbour of a cut: the test only asks whether the value is null.
+# A cut with this as `above` only asks whether the value is null.
 NO_VALUE = -1
-# `below` and `above` name the values around a cut: codes in a histogram column, rows in a presorted one.
-# The thresholds are set from them after growth. A node's class counts are the classes that it holds and
-# their weights, `label` is the heaviest, and `errors` the weight of the others.
+# `below` and `above` identify the values around a cut: by code in a histogram column, by row in a
+# presorted one. Thresholds are set from them after growth. `first_count` and `n_counts` locate the
+# node's `ClassCounts`. `label` is its heaviest class, and `errors` the weight of the others.
 NODE = record_type(
     feature=np.int32,
     first_child=np.int32,
@@ -32,12 +32,12 @@ NODE = record_type(
     weight=np.float64,
     errors=np.float64,
 )
-# A category, named like the values around a cut, and the node that it leads to.
+# A member maps a category (by code or row, like `below`) to the child that it leads to.
 MEMBER = record_type(node=np.int32, value=np.int32)
 
 
 class ClassCounts(NamedTuple):
-    """Nodes list and number only the classes that they hold, so deep ones pay for no others."""
+    """Class weights are stored sparsely, so that a node pays only for the classes it holds."""
 
     labels: Ints
     weights: Floats

@@ -1,1 +1,1 @@
-"""Run the kernels on threads to learn a model."""
+"""Learn models from a training set, by running the kernels on threads."""

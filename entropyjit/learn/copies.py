@@ -1,6 +1,6 @@
 """Tell rows that were copied, by a join or by oversampling, from rows that are equal by chance.
 
-A copy is no new evidence: held out, it would reward a tree for learning its original by heart. So
+A copy is no new evidence: held out, it would reward a tree for memorising its original. So
 copies are merged into one row with all their weight. Rows that are equal by chance, as in a table
 of a few coarse columns, are independent, and stay apart.
 
@@ -29,9 +29,9 @@ _MOST_EQUALS_BY_CHANCE = 0.5
 _MOST_MIXED_SHARE = 0.15
 # If few different rows each recur this often, new rows will be among the same ones.
 _MANY_REPEATS, _FEW_GROUPS = 25, 200
-# A code with up to this many attributes, such as an article and its price, recurs naturally.
+# An identifier with up to this many attributes, such as a product and its price, recurs naturally.
 _MOST_ATTRIBUTES = 2
-# So many counts do not share a factor by chance.
+# This many counts do not share a factor by chance.
 _LEAST_COUNTS = 30
 _MOST_EXPANDED_ROWS = 2_000_000
 
@@ -54,7 +54,7 @@ def add_to_hashes(columns: list[TrainingColumn], hashes: Ints) -> None:
 
 
 class _EqualRows:
-    """Groups the rows that have equal features, and splits each group into a subgroup per class."""
+    """Group the rows that have equal features, and split each group into a subgroup per class."""
 
     def __init__(self, data: TrainingSet, hashes: Ints) -> None:
         self.data, self.codes = data, data.labels.codes
@@ -71,7 +71,7 @@ class _EqualRows:
 
     @classmethod
     def of(cls, data: TrainingSet) -> "_EqualRows | None":
-        """Return None if hardly any row has an equal."""
+        """Group a table's equal rows, or return None if hardly any row has an equal."""
         hashes, class_rows = (
             np.zeros(len(data.labels.codes), np.int64),
             np.bincount(data.labels.codes),
@@ -132,7 +132,7 @@ class _EqualRows:
 
 
 def _in_runs(subgroups: Ints, lengths: Ints) -> Ints:
-    """Give one key to each run of so many rows of a subgroup. `lengths` has an item per row."""
+    """Split each subgroup into runs, and return a key per run. `lengths` has an item per row."""
     order, ranks, sizes = (
         subgroups.argsort(kind="stable"),
         np.empty_like(lengths),
@@ -175,7 +175,7 @@ def merge_copies(data: TrainingSet) -> tuple[TrainingSet, Ints]:
 
 
 def is_table_of_counts(data: TrainingSet) -> bool:
-    """Whether the weights are whole, and most rows have an equal, but never one of their class."""
+    """Check that weights are whole, and that most rows have an equal, but none in their class."""
     weights = data.labels.weights
     if weights is None or (weights % 1).any() or (equal := _EqualRows.of(data)) is None:
         return False
@@ -183,7 +183,10 @@ def is_table_of_counts(data: TrainingSet) -> bool:
 
 
 def expand_counts(data: TrainingSet) -> TrainingSet:
-    """Repeat each row by its weight, so that folds can divide it. Huge counts share their rows."""
+    """Repeat each row by its weight, so that folds can divide it.
+
+    If that would make too many rows, the repeats are capped and share the row's weight.
+    """
     weights = data.labels.weights
     assert weights is not None
     most = np.inf if weights.sum() <= _MOST_EXPANDED_ROWS else _MOST_EXPANDED_ROWS // len(weights)

@@ -37,11 +37,11 @@ class BinSettings:
 class _Binned:
     feature: Feature
     class_weights: Floats  # a row per bin, then one for nulls
-    last_values: Floats  # of each bin but the last, in the terms of `TrainingColumn.floats`
+    last_values: Floats  # of each bin but the last, as `TrainingColumn.floats` gives them
 
 
 def _best_first(intervals: Records, most_cuts: int) -> Ints:
-    """The cuts that save most, each after the cut that made its interval."""
+    """Pick the cuts that save most information, each only after the cut that made its interval."""
     cuts: list[int] = []
     waiting = [(0.0, intervals[0]["cut"], 0)]
     while waiting and len(cuts) < most_cuts:
@@ -102,7 +102,7 @@ class _CutFinder:
 
 
 def learn_bins(data: TrainingSet, settings: BinSettings, workers: Workers) -> BinsModel:
-    """Of every numeric column. The others pass through."""
+    """Learn the bins of every numeric column. Other columns pass through unchanged."""
     numeric = [column for column in data.columns if column.feature.kind is Kind.NUMBER]
     binned = {
         b.feature.name: b for b in workers.map(_CutFinder(data.labels, settings, workers), numeric)
@@ -113,7 +113,7 @@ def learn_bins(data: TrainingSet, settings: BinSettings, workers: Workers) -> Bi
 
 
 def as_categories(data: TrainingSet, workers: Workers) -> TrainingSet:
-    """ID3's view of a table: numeric columns become their bins, and order is forgotten."""
+    """Make every column an unordered category, as ID3 needs, binning the numeric ones first."""
     finder = _CutFinder(data.labels, BinSettings(), workers)
 
     def convert(column: TrainingColumn) -> TrainingColumn:

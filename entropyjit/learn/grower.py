@@ -37,8 +37,8 @@ from entropyjit.workers import Task, Workers, spans
 
 _SUBTREES_PER_THREAD = 6
 _BACKLOG_PER_THREAD = 2
-# In table elements: smaller nodes are not worth sharing, larger ones would keep Ctrl-C waiting, and for the
-# same reason a kernel returns after this much work.
+# These count rows times columns. Smaller nodes are not worth sharing among threads. Larger subtrees
+# would keep Ctrl-C waiting, and for the same reason a kernel returns once its budget is spent.
 _LEAST_SHARED_NODE = 200_000
 _LARGEST_SUBTREE = 30_000_000
 _KERNEL_BUDGET = 4_000_000
@@ -46,7 +46,7 @@ _INITIAL_ROOM = 256
 
 
 def _new_growth(pending: Records, nodes: Records, class_counts: ClassCounts) -> Growth:
-    """With a root for each of the pending nodes, which `nodes` describes."""
+    """Allocate growth buffers whose roots are `nodes`, with `pending` as their work stack."""
     n_roots, n_counts = len(pending), len(class_counts.weights)
     room = n_roots + _INITIAL_ROOM
     growth = Growth(
@@ -103,7 +103,7 @@ class Grower:
         self._local = threading.local()
 
     def _spaces(self) -> threading.local:
-        """This thread's working memory. Only the pages that it touches count."""
+        """Return this thread's working memory. Pages that it never touches cost nothing."""
         local, shape = self._local, self._shape
         if not hasattr(local, "own"):
             n_rows, n_classes, most_children = shape.n_rows, shape.n_classes, shape.most_children
@@ -174,7 +174,10 @@ class Grower:
     def grow(
         self, samples: SampleBuffers, labels: Labels, workers: Workers
     ) -> tuple[GrowingTree, list[tuple[GrowingTree, Ints]]]:
-        """A trunk and its branches, to be grafted once the sample buffers's memory is free."""
+        """Grow a tree from `samples`, which it overwrites, as a top tree and its subtrees.
+
+        The caller grafts them together once it has freed the sample buffers.
+        """
         n_rows, n_classes = len(labels.codes), len(labels.classes)
         root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
         start = weighed(new_leaves(1), labels.class_weights[np.newaxis], np.empty(0, MEMBER))
@@ -202,5 +205,5 @@ class Grower:
             backlog = [waiting for waiting in [*backlog, task] if not waiting.done()]
             if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
                 task.take_back()
-        branches = (_growing_tree_of(growth, n_classes) for growth in workers.finish(tasks))
-        return _growing_tree_of(context.growth, n_classes), list(zip(branches, roots, strict=True))
+        subtrees = (_growing_tree_of(growth, n_classes) for growth in workers.finish(tasks))
+        return _growing_tree_of(context.growth, n_classes), list(zip(subtrees, roots, strict=True))

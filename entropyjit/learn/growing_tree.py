@@ -1,4 +1,4 @@
-"""A tree between growth and its final form."""
+"""Hold a tree while it is grown and pruned, and convert it to a fitted `Tree`."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +14,10 @@ from entropyjit.model.tree import Tree
 
 @dataclass(frozen=True)
 class GrowingTree:
-    """Pruning only makes leaves; what lay below them stays, unreached, until `compact`."""
+    """A tree is held in this form while it is grown and pruned.
+
+    Pruning only marks nodes as leaves. Their descendants stay, unreachable, until `compact`.
+    """
 
     nodes: Records
     class_counts: ClassCounts
@@ -23,7 +26,7 @@ class GrowingTree:
 
     @cached_property
     def parents(self) -> Ints:
-        """In a compact tree: of each node but the root."""
+        """Return the parent of each node but the root. The tree must be compact."""
         return np.arange(len(self.nodes)).repeat(self.nodes["n_children"])
 
     @property
@@ -44,7 +47,7 @@ def new_leaves(count: int) -> Records:
 
 
 def weighed(nodes: Records, class_weights: Floats, members: Records) -> GrowingTree:
-    """Sets the nodes' weights, from a row of them for each."""
+    """Build a tree from nodes and a dense row of class weights for each, updating the nodes."""
     held = class_weights > 0
     counts = np.add.reduce(held, axis=1)
     nodes["first_count"], nodes["n_counts"] = counts.cumsum() - counts, counts
@@ -55,7 +58,7 @@ def weighed(nodes: Records, class_weights: Floats, members: Records) -> GrowingT
 
 
 def class_counts_of(nodes: Records, class_counts: ClassCounts) -> ClassCounts:
-    """Those of just these nodes, which then refer to the result."""
+    """Copy out the class counts of these nodes, and point the nodes at the copy."""
     counts = nodes["n_counts"]
     starts = counts.cumsum() - counts
     places = (nodes["first_count"] - starts).repeat(counts)
@@ -65,45 +68,48 @@ def class_counts_of(nodes: Records, class_counts: ClassCounts) -> ClassCounts:
 
 
 def class_weights_of(growing: GrowingTree) -> Floats:
-    """Of a compact tree: a row for each node."""
+    """Return a compact tree's class weights as a dense array with a row per node."""
     class_weights = new_class_weights(len(growing.nodes), growing.n_classes)
     owners = np.arange(len(growing.nodes)).repeat(growing.nodes["n_counts"])
     class_weights[owners, growing.class_counts.labels] = growing.class_counts.weights
     return class_weights
 
 
-def graft(trunk: GrowingTree, branches: list[tuple[GrowingTree, Ints]]) -> GrowingTree:
-    """Each branch starts with its own versions of the trunk's nodes that it names."""
-    if not branches:
-        return trunk
-    parts, n_nodes, n_counts = [trunk], len(trunk.nodes), len(trunk.class_counts.weights)
-    for branch, roots in branches:
-        branch.nodes["first_child"] += n_nodes - len(roots)
-        branch.members["node"] += n_nodes - len(roots)
-        branch.nodes["first_count"] += n_counts
-        trunk.nodes[roots] = branch.nodes[: len(roots)]
-        parts.append(replace(branch, nodes=branch.nodes[len(roots) :]))
+def graft(top_tree: GrowingTree, subtrees: list[tuple[GrowingTree, Ints]]) -> GrowingTree:
+    """Join separately grown subtrees to the top tree.
+
+    Each comes with the indices of the top tree's nodes that its first nodes replace.
+    """
+    if not subtrees:
+        return top_tree
+    parts, n_nodes, n_counts = [top_tree], len(top_tree.nodes), len(top_tree.class_counts.weights)
+    for subtree, roots in subtrees:
+        subtree.nodes["first_child"] += n_nodes - len(roots)
+        subtree.members["node"] += n_nodes - len(roots)
+        subtree.nodes["first_count"] += n_counts
+        top_tree.nodes[roots] = subtree.nodes[: len(roots)]
+        parts.append(replace(subtree, nodes=subtree.nodes[len(roots) :]))
         n_nodes, n_counts = (
             n_nodes + len(parts[-1].nodes),
-            n_counts + len(branch.class_counts.weights),
+            n_counts + len(subtree.class_counts.weights),
         )
     return GrowingTree(
         np.concatenate([part.nodes for part in parts]),
         ClassCounts(*map(np.concatenate, zip(*(part.class_counts for part in parts), strict=True))),
         np.concatenate([part.members for part in parts]),
-        trunk.n_classes,
+        top_tree.n_classes,
     )
 
 
 def reached(nodes: Records) -> tuple[Ints, Ints]:
-    """The nodes in breadth-first order, and the place in that order of each one's parent."""
+    """Return the reachable nodes breadth first, and each one's parent's place in that order."""
     order, parents = np.empty((2, len(nodes)), np.int64)
     count = breadth_first(nodes, order, parents)
     return order[:count], parents[:count]
 
 
 def compact(growing: GrowingTree) -> GrowingTree:
-    """In breadth-first order, which no longer shows which thread grew what."""
+    """Drop unreachable nodes and renumber breadth first, so that threads leave no trace."""
     order, parents = reached(growing.nodes)
     nodes = growing.nodes.take(order)
     n_children = np.bincount(parents[1:], minlength=len(order))
@@ -121,12 +127,12 @@ def compact(growing: GrowingTree) -> GrowingTree:
 
 
 def to_tree(growing: GrowingTree) -> Tree:
-    """From a compact tree whose tests have been named."""
+    """Convert a compact tree, whose thresholds and categories are set, to a fitted `Tree`."""
     return replace(to_paths(growing), class_weights=class_weights_of(growing))
 
 
 def to_paths(growing: GrowingTree) -> Tree:
-    """A tree that only routes rows: its one class stands for all, which would be costly if many."""
+    """Convert to a `Tree` that only routes rows. It merges all classes into one to save memory."""
     nodes, parents = growing.nodes, growing.parents_of_members
     order = (parents << 32 | growing.members["value"]).argsort()
     members, parents = growing.members[order], parents[order]

@@ -1,4 +1,4 @@
-"""Sort or code each column, once, into the form that the growth kernels work on."""
+"""Turn each column, once per fit, into histogram codes or presorted entries for growth."""
 
 import itertools
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ _MANY_VALUES_PER_ROW = 0.3
 class EntryFormat:
     dtype: np.dtype
     slot_shift: int
-    labels: Ints  # as bytes where they fit, to keep the sort's random reads in the cache
+    labels: Ints  # bytes where they fit, to keep the sort's random reads in the cache
 
     @classmethod
     def of(cls, labels: Labels) -> Self:
@@ -60,10 +60,10 @@ class _PresortedColumn:
 
 @dataclass(frozen=True)
 class Shape:
-    """What working memory is sized by."""
+    """These sizes and types determine how much working memory growth needs."""
 
     n_rows: int
-    n_classes: int  # that have rows
+    n_classes: int  # only those that have rows
     most_children: int
     entry_type: np.dtype
     has_nulls: bool
@@ -74,7 +74,7 @@ class Presorted:
     shape: Shape
     columns: Columns
     samples: SampleBuffers
-    code_values: dict[int, Floats]  # by feature, for the histogram ones
+    code_values: dict[int, Floats]  # by feature, for histogram columns
 
 
 def _keep_codes(codes: Ints, n_values: int) -> _HistogramColumn:
@@ -109,7 +109,7 @@ def sort_into_entries(values: Floats, layout: EntryFormat, entries: Ints) -> Non
 
 
 def by_rows(columns: list[Ints], n_rows: int, dtype: DTypeLike, workers: Workers) -> Ints:
-    """Columns side by side, so that one row is one read."""
+    """Stack columns into a row-major matrix, so that a row's values are adjacent in memory."""
     matrix = np.empty((n_rows, len(columns)), dtype)
     step = max(1024, (1 << 18) // max(1, len(columns)))
 
@@ -144,7 +144,7 @@ def _samples_of(entries: Ints, rows: Ints, labels: Labels, codes: Ints) -> Sampl
 def select_rows(
     samples: SampleBuffers, rows: Ints, labels: Labels, shift: int, workers: Workers
 ) -> SampleBuffers:
-    """Copy some rows of sample buffers that growth has not touched. `labels` are those of the rows."""
+    """Copy some rows, with their `labels`, from sample buffers that growth has not yet used."""
     codes, dtype = EntryFormat.of(labels).labels, samples.entries.dtype
     new_entries = np.full(len(samples.rows), sorting.LEFT_OUT, dtype)
     new_entries[rows] = (
@@ -163,7 +163,7 @@ def presort(data: TrainingSet, workers: Workers) -> Presorted:
     layout = EntryFormat.of(data.labels)
     label_bits = layout.slot_shift - LABEL_SHIFT
     most_codes = (min(_MOST_BINS, n_rows // _LEAST_ROWS_PER_BIN) >> label_bits) - 1
-    # Rows that no column takes are never touched, so they take no memory.
+    # Histogram columns leave rows of `entries` untouched, and those take no memory.
     entries, places = np.empty((n_features, n_rows), layout.dtype), itertools.count()
 
     def hold(column: TrainingColumn) -> _HistogramColumn | _PresortedColumn:

@@ -13,7 +13,7 @@ from entropyjit.learn.growing_tree import GrowingTree
 
 
 def pessimistic(level: float, costs: Records) -> Loss:
-    """C4.5's estimate of errors. It holds the level, and takes it from one, in float32."""
+    """Return C4.5's pessimistic loss. As there, `level` and `1 - level` are rounded to float32."""
     single = np.float32(level)
     below_one = min(float(np.float32(1) - single), np.nextafter(1, 0))
     return Loss(costs, confidence=float(single), z=NormalDist().inv_cdf(max(below_one, 0.5)))
@@ -35,7 +35,7 @@ def prune_pessimistically(growing: GrowingTree, estimate: Loss) -> None:
 
 
 def last_alphas(growing: GrowingTree, losses: Floats, alphas: Floats) -> Ints:
-    """For each node of a compact tree, the index of the last alpha at which it tests, or -1."""
+    """Return the index of the last alpha that keeps each test of a compact tree, or -1."""
     live, last_alpha = np.empty((2, len(losses)), np.int64)
     bottom_up.sweep_alphas(growing.nodes, losses, alphas, np.empty(len(losses)), live, last_alpha)
     return last_alpha
@@ -46,7 +46,7 @@ def make_leaves(growing: GrowingTree, chosen: NDArray[np.bool_]) -> None:
 
 
 def limit_leaves(growing: GrowingTree, most_leaves: int, loss: Loss) -> None:
-    """Prune a compact tree to the least training loss that so many leaves allow."""
+    """Prune a compact tree to the least training loss that `most_leaves` leaves allow."""
     nodes = growing.nodes
     spare, tables = np.zeros(len(nodes), np.int64), np.empty(len(nodes), leaf_budget.TABLES)
     losses = np.empty(leaf_budget.plan_tables(nodes, most_leaves, spare, tables))

@@ -15,19 +15,19 @@ from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY
 from entropyjit.model.tree import Tree
 from entropyjit.workers import Workers
 
-# Where nulls divide rows, each can end in thousands of parts.
+# Batches are smaller where nulls go down every branch, since a row can end in thousands of parts.
 _BATCH_ROWS, _DIVIDED_BATCH_ROWS = 1 << 17, 1 << 12
 # Parts are rounded to multiples of this, which makes their sums exact in any order.
 _LEAST_PART = 2.0**-20
 
 
 def divides_rows(tree: Tree) -> bool:
-    """Whether the tree sends nulls down every branch."""
+    """Return whether the tree sends nulls down every branch."""
     return bool(tree.n_children[0] and tree.null_child[0] == EVERY_CHILD)
 
 
 class RowRouter:
-    """Encodes some rows once, and sends them down any number of trees.
+    """Encode some rows once, and send them down any number of trees.
 
     It follows each row node by node, since a tree that is used once cannot repay a faster layout.
     """
@@ -47,7 +47,10 @@ class RowRouter:
         return self._arrays[index]
 
     def _thresholds(self, tree: Tree) -> Floats:
-        """A column of integers beyond float64 is held as ranks, so its thresholds must be too."""
+        """Return the thresholds, as ranks for integer columns that are held as ranks.
+
+        Those are the columns whose integers float64 cannot hold exactly.
+        """
         thresholds = tree.threshold.copy()
         for index in tree.tested_features:
             if (integers := self._data.columns[index].integers) is not None:
@@ -67,7 +70,10 @@ class RowRouter:
 
 
 def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[Ints, Floats]]:
-    """For each batch of rows: places in the flattened table of nodes by classes, and their rows."""
+    """Count the rows that end at each node, by class.
+
+    Each batch of rows gives flat indices into a (nodes, classes) array, and the counts there.
+    """
     n_classes, divides = len(data.labels.classes), divides_rows(tree)
     step = _DIVIDED_BATCH_ROWS if divides else _BATCH_ROWS
     paths = replace(tree, class_weights=tree.weight[:, np.newaxis], values=None)
@@ -88,7 +94,7 @@ def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[In
 
 
 def with_row_counts(tree: Tree, ends: Iterable[tuple[Ints, Floats]]) -> Tree:
-    """Give a tree of weighted rows their true counts, which are summed from the leaves up."""
+    """Add unweighted row counts to a tree of weighted rows, summing `ends` from the leaves up."""
     class_rows = np.zeros(tree.class_weights.shape)
     for places, counts in ends:
         class_rows.ravel()[places] += counts

@@ -1,4 +1,4 @@
-"""What the tree learner is asked to do. Each classifier is one choice of these settings."""
+"""Define the settings of the tree learner. Each classifier is one choice of them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,12 +12,12 @@ class Settings:
     params: SplitParams
     costs: Mapping[Any, float] = field(default_factory=dict)
     collapse: bool = False
-    confidence: float | None = None  # of pessimistic pruning; None for none
+    confidence: float | None = None  # the level of pessimistic pruning; None turns it off
     raise_subtrees: bool = False  # during pessimistic pruning
-    tuning_seed: int | None = None  # of the folds that choose the pruning, if they do
+    tuning_seed: int | None = None  # seeds the folds that choose the pruning; None turns tuning off
     for_probabilities: bool = False  # whether those folds judge probabilities too
     pool_rare_values: bool = False
     relocate: bool = False  # thresholds are training values, not midpoints
     max_leaves: int | None = None
-    all_categories: bool = False  # ID3: numbers are binned first, and null is a value like any
-    exact: str | None = None  # the algorithm whose very tree is promised
+    all_categories: bool = False  # ID3: numbers are binned first, and null is a category
+    exact: str | None = None  # the algorithm, if any, whose tree must be reproduced exactly

@@ -25,7 +25,7 @@ from entropyjit.learn.presort import by_rows
 from entropyjit.learn.thresholds import Bucketed
 from entropyjit.workers import Workers
 
-# Rows routed in one call of the kernel, which Ctrl-C cannot interrupt.
+# The kernel returns after routing this many rows, since Ctrl-C cannot interrupt it.
 _KERNEL_BUDGET = 5_000_000
 _INITIAL_STEPS = 256
 _NO_CATEGORY = -1
@@ -45,7 +45,7 @@ def _branches(growing: GrowingTree, tested: list[Bucketed]) -> Records:
 
 
 def _give_default_branches(nodes: Records, growing: GrowingTree) -> Records:
-    """A category that is new to a test joins its heaviest branch. Returns the tests' members."""
+    """Send categories that are new to a test down its heaviest branch; return the members."""
     tree = to_paths(growing)
     nodes["first_member"], nodes["last_member"] = tree.category_start[:-1], tree.category_start[1:]
     by_weight = np.lexsort((-tree.weight[1:].round(6), tree.parent[1:])) + 1
@@ -104,7 +104,7 @@ def _with_room(state: Pruning) -> Pruning:
 
 
 def _pruned(state: Pruning, grown: GrowingTree) -> GrowingTree:
-    """As yet without members."""
+    """Build the pruned tree from the kernel's state, leaving its members empty."""
     n_nodes = state.usage[USED]["nodes"]
     branches = state.nodes[:n_nodes]
     nodes = grown.nodes.take(branches["origin"])
@@ -144,9 +144,9 @@ def prune_and_raise(
     loss: Loss,
     workers: Workers,
 ) -> GrowingTree:
-    """From a compact tree with named tests, and the buckets of its columns in their order.
+    """Prune a compact tree with subtree raising, given the `tested` columns from `name_tests`.
 
-    A tree that spreads nulls must be C4.5's, with a child for each category.
+    A tree that sends nulls down every branch must be C4.5's, with a child for each category.
     """
     nodes, fractional = _branches(growing, tested), growing.nodes[0]["null_child"] == EVERY_CHILD
     if fractional:

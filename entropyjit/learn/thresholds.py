@@ -1,4 +1,4 @@
-"""Growth knows a test only by the rows or codes around it. Here tests get their values."""
+"""Set thresholds and categories, which growth records only as row numbers or histogram codes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +15,10 @@ from entropyjit.workers import Workers
 
 @dataclass(frozen=True)
 class Bucketed:
-    """A tested column's rows by category, or by the number of its thresholds below them."""
+    """A row's bucket in a tested column is its category, or the count of thresholds below it."""
 
     feature: int
-    nodes: Ints  # those that cut it
+    nodes: Ints  # the nodes that cut this column
     buckets: Ints
     null_bucket: int
     last_left_buckets: Ints  # for each of the nodes
@@ -35,21 +35,21 @@ class Placing:
 
 
 def midpoints(lower: Floats, upper: Floats) -> Floats:
-    """Always at least `lower` and less than `upper`."""
+    """Return the midpoints, each at least `lower` and less than `upper` despite rounding."""
     with np.errstate(invalid="ignore"):
         middle = lower / 2 + upper / 2
     return np.where((lower <= middle) & (middle < upper), middle, lower)
 
 
 def integer_midpoints(lower: Ints, upper: Ints) -> Ints:
-    """Rounded down, without overflow."""
+    """Return the midpoints of integers, rounded down, without overflow."""
     return np.asarray((lower >> 1) + (upper >> 1) + (lower & upper & 1))
 
 
 def _place_cuts(
     nodes: Records, cuts: Ints, column: TrainingColumn, around: Floats, placing: Placing
 ) -> tuple[Ints, int, Ints] | None:
-    """Move midpoints where the column or the placing asks for that, and bucket the column if due.
+    """Adjust one column's thresholds for large integers or relocation, and bucket it if asked.
 
     `around` holds the values below and above each cut. Returns the fields of a `Bucketed`.
     """

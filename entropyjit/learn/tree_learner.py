@@ -1,4 +1,4 @@
-"""The one way from a training set to a tree; the classifiers only choose its settings."""
+"""Learn a tree from a training set: presort, grow, tune and prune. Classifiers only set options."""
 
 import functools
 import itertools
@@ -38,7 +38,7 @@ _LOOK_AHEAD_SHARE, _LEAST_LOOK_AHEAD_ROWS = 1 / 32, 16
 
 
 def params_for_tuning(params: SplitParams, data: TrainingSet) -> SplitParams:
-    """Growth may take more chances where held-out rows will judge what comes of them."""
+    """Return bolder split parameters, with look-ahead, for a tree that held-out rows will prune."""
     least_rows = max(int(_LOOK_AHEAD_SHARE * len(data.labels.codes)), _LEAST_LOOK_AHEAD_ROWS)
     return params._replace(
         row_weight=folds.usual_weight(data.labels),
@@ -49,7 +49,7 @@ def params_for_tuning(params: SplitParams, data: TrainingSet) -> SplitParams:
 
 
 class TreeLearner:
-    """Sorts a table once, and grows trees from that: any number of trials, and then one last."""
+    """Sort a table once, then grow any number of fold trees and, last, the tree of all rows."""
 
     def __init__(self, data: TrainingSet, params: SplitParams, workers: Workers) -> None:
         self._data, self._params, self._workers = data, params, workers
@@ -58,9 +58,10 @@ class TreeLearner:
         self._slot_shift = presorted.columns.slot_shift
         self._grower = Grower(presorted.columns, params, presorted.shape)
 
-    def _named(
+    def _finish_tests(
         self, growing: GrowingTree, relocate: bool, raising: Loss | None, workers: Workers
     ) -> GrowingTree:
+        """Set thresholds and categories, then prune with subtree raising if given its loss."""
         placing, data = Placing(relocate, bucket=raising is not None), self._data
         tested = name_tests(growing, data.columns, self._code_values, placing, workers)
         if raising is None or not tested:
@@ -93,7 +94,7 @@ class TreeLearner:
         samples = select_rows(self._samples, rows, labels, self._slot_shift, workers)
         grown = self._grower.grow(samples, labels, workers)
         del samples
-        return self._named(compact(graft(*grown)), False, None, workers)
+        return self._finish_tests(compact(graft(*grown)), False, None, workers)
 
     def _grow_last(self) -> GrowingTree:
         grown = self._grower.grow(self._samples, self._data.labels, self._workers)
@@ -104,10 +105,10 @@ class TreeLearner:
         """Grow the tree of all rows, with the pruning that needs no held-out rows."""
         growing, costs = self._grow_last(), cost_records(settings.costs, self._data.labels.classes)
         raising = prune_by_counts(growing, settings, costs)
-        return self._named(compact(growing), settings.relocate, raising, self._workers)
+        return self._finish_tests(compact(growing), settings.relocate, raising, self._workers)
 
     def grow_at(self, tuner: Tuner, choice: Choice) -> tuple[GrowingTree, Outcome]:
-        """Grow the tree of all rows and prune it as chosen. Also says what each alpha would do."""
+        """Grow the tree of all rows and prune it as chosen. Also return each alpha's outcome."""
         growing, alpha = compact(self._grow_last()), tuner.alphas[choice.alpha]
         last_alpha, training = tuner.sweep(growing)
         # Raising needs the subtrees that fall just short of alpha, but not those far below it.
@@ -115,11 +116,11 @@ class TreeLearner:
         first_kept = np.searchsorted(tuner.alphas, alpha / 2) if raises else choice.alpha
         pruning.make_leaves(growing, last_alpha < first_kept)
         raising = tuner.loss_in_rows(alpha) if raises else None
-        return self._named(compact(growing), False, raising, self._workers), training
+        return self._finish_tests(compact(growing), False, raising, self._workers), training
 
 
 def prune_by_counts(growing: GrowingTree, settings: Settings, costs: Records) -> Loss | None:
-    """Prune as far as the nodes' weights allow. Returns the loss for subtree raising, if due."""
+    """Do the pruning that needs only class counts. Return the loss for subtree raising, if due."""
     if settings.collapse:
         pruning.collapse(growing, costs)
     if settings.confidence is None:
@@ -174,7 +175,10 @@ def _learn_tuned(
 def _as_evidence(
     data: TrainingSet, settings: Settings, workers: Workers
 ) -> tuple[TrainingSet, TrainingSet]:
-    """Return the table as the tree will read it, and the same with one row per piece of evidence."""
+    """Return the table as the tree will read it, and a version whose rows are independent.
+
+    For tuning, that version has copied rows merged, or a table of counts expanded.
+    """
     if settings.all_categories:
         data = as_categories(data, workers)
     is_tuned = settings.tuning_seed is not None and len(data.labels.codes) >= folds.LEAST_ROWS

@@ -39,19 +39,19 @@ _LEAST_SHRINKAGE, _MOST_SHRINKAGE, _MOST_SHRINKAGE_PER_CLASS = 1.5, 500.0, 15.0
 # The prior is one row, which keeps a small leaf modest but cannot outvote its majority, and a
 # little more where much shrinkage shows that the table is noisy.
 _SMOOTHING_PER_SHRINKAGE = 1 / 40
-# Exponents of the cost and of the leaves, beside the odds of the log loss that is left.
-# Every tree counts some leaves more, since a few more matter little to the reader of a small one.
+# The objective multiplies the odds of the remaining log loss by powers of the cost and leaf count.
+# The count is padded, since a few more leaves matter little to the reader of a small tree.
 _COST_EXPONENT, _SIZE_EXPONENT, _EXTRA_LEAVES = 2.0, 0.04, 20
 # For accuracy alone: 1% more leaves must save 0.03% of the errors, but no smaller tree is taken
 # that gives up more than 0.2 points.
 _ACCURACY_SIZE_EXPONENT, _MOST_ACCURACY_GIVEN_UP = 0.03, 0.002
-# Standard errors by which a tree must beat a single leaf.
+# A tree must beat a single leaf by this many standard errors.
 _LEAST_EVIDENCE, _EVIDENCE_PER_DOUBLING = 2.0, 0.3
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How a tree does on its own rows, at each alpha."""
+    """These totals describe a tree on its training rows, at each alpha."""
 
     leaves: Floats
     losses: Floats
@@ -64,15 +64,15 @@ class Outcome:
 
 @dataclass(frozen=True)
 class HeldOutcome:
-    """How a tree does on held-out rows."""
+    """These totals describe a tree on held-out rows."""
 
     leaves: Floats  # by alpha
-    figures: Floats  # by the figures of `kernels.held_out`, shrinkage and alpha
+    figures: Floats  # by figure (see `kernels.prune.held_out`), shrinkage and alpha
     weight: float
 
     @property
     def mean_leaves(self) -> Floats:
-        """Per tree, where the outcomes of several were added. The last alpha leaves each one."""
+        """Return the mean leaves per summed tree. At the last alpha each tree is one leaf."""
         return self.leaves / self.leaves[-1]
 
     def __add__(self, other: "HeldOutcome") -> "HeldOutcome":
@@ -80,14 +80,14 @@ class HeldOutcome:
 
 
 class Choice(NamedTuple):
-    """Indices into the grids."""
+    """The chosen shrinkage and alpha are given as indices into their grids."""
 
     shrinkage: int
     alpha: int
 
 
 def _along_alphas(growing: GrowingTree, last_alpha: Ints, n_alphas: int, as_leaf: Floats) -> Floats:
-    """Total a figure of the nodes over the leaves that each alpha leaves."""
+    """Sum the per-node values `as_leaf` over the leaves of the tree pruned at each alpha."""
     change = np.bincount(growing.parents, as_leaf[1:], len(as_leaf)) - as_leaf
     by_last_alpha = np.bincount(last_alpha + 1, change, n_alphas + 1)
     return as_leaf[0] + by_last_alpha[:0:-1].cumsum()[::-1]
@@ -115,7 +115,7 @@ def _new_walk_space(growing: GrowingTree, n_rows: int) -> held_out.WalkSpace:
 
 @dataclass(frozen=True)
 class Tuner:
-    """The objective and the grids of one fit."""
+    """A tuner holds one fit's objective and grids, and picks the best alpha and shrinkage."""
 
     loss: Loss  # on the training rows, which orders the tests for pruning
     alphas: Floats
@@ -126,7 +126,7 @@ class Tuner:
     def of(
         cls, class_weights: Floats, row_weight: float, costs: Records, for_probabilities: bool
     ) -> Self:
-        """`row_weight` is the usual weight of a row."""
+        """Build the grids for a table. `row_weight` is the usual weight of a row."""
         loss = Loss(costs, 1 / cheapest_error(costs), float(for_probabilities))
         # The last alpha is above any loss, so it leaves a single leaf.
         most_per_row = loss.cost_factor * listed_costs(costs).max(initial=1.0)
@@ -145,14 +145,14 @@ class Tuner:
         return cls(loss, alphas, trials, row_weight)
 
     def loss_in_rows(self, alpha: float) -> Loss:
-        """The loss with a price per leaf, on the scale on which subtree raising breaks ties."""
+        """Return the loss with `alpha` per leaf, in rows, the unit of subtree raising's ties."""
         loss, unit = self.loss, self.row_weight
         return Loss(
             loss.costs, loss.cost_factor / unit, loss.entropy_factor / unit, float(alpha / unit)
         )
 
     def sweep(self, growing: GrowingTree) -> tuple[Ints, Outcome]:
-        """For each node of a compact tree, the last alpha at which it tests; and the outcome."""
+        """Return each node's last unpruned alpha index, and a compact tree's training outcome."""
         losses = leaf_losses(growing, self.loss)
         last_alpha = last_alphas(growing, losses, self.alphas)
         leaves, total_losses, errors = (
@@ -162,7 +162,7 @@ class Tuner:
         return last_alpha, Outcome(leaves, total_losses, errors, growing.nodes["weight"][0])
 
     def score(self, growing: GrowingTree, rows: HeldRows) -> tuple[Outcome, HeldOutcome]:
-        """Try a compact tree on held-out rows, at every pair of the grids."""
+        """Score a compact tree on its training rows, and on held-out rows at every grid point."""
         last_alpha, training = self.sweep(growing)
         changes = np.zeros((len(self.alphas) + 1, N_FIGURES * N_TRIALS))
         space = _new_walk_space(growing, len(rows.ends))
@@ -173,7 +173,7 @@ class Tuner:
         return training, HeldOutcome(training.leaves, figures, float(rows.weights.sum()))
 
     def _badness(self, held: HeldOutcome) -> Floats:
-        """By shrinkage and alpha. A row is added to each total, so that none is zero."""
+        """Return the objective by shrinkage and alpha. Totals get one more row, so none is zero."""
         bits, cost = held.figures[[BITS, COST]].clip(0) / self.row_weight
         cost, leaves = (
             np.where(self._beats_one_leaf(held), cost * self.loss.cost_factor, np.inf),
@@ -193,7 +193,8 @@ class Tuner:
         """Mark the pairs of a shrinkage and an alpha that do better by more than luck."""
         leaves, tolerance = held.mean_leaves, 1e-6 * self.row_weight
         evidence = np.full(len(leaves), _LEAST_EVIDENCE)
-        if self.loss.entropy_factor:  # It has two ways to pass, and small tests to be lucky with.
+        # With log loss a tree has two ways to pass, and more small tests that may be lucky.
+        if self.loss.entropy_factor:
             evidence += _EVIDENCE_PER_DOUBLING * np.log2(leaves).clip(1)
         saved = held.figures[[COST, BITS], :, -1:] - held.figures[[COST, BITS]]
         spread = np.sqrt(held.figures[[COST_SQUARES, BITS_SQUARES]].clip(0))
@@ -201,7 +202,10 @@ class Tuner:
         return is_better.any(axis=0) if self.loss.entropy_factor else is_better[0]
 
     def choose(self, held: HeldOutcome, is_stump: bool) -> Choice:
-        """A stump stays as it was grown. Boosting adds up many that are each too weak to prove."""
+        """Return the shrinkage and alpha that do best on the held-out rows.
+
+        A stump stays as it was grown, since boosting adds up many that are each too weak to pass.
+        """
         if is_stump:
             return Choice(0, 0)
         badness = self._badness(held)
@@ -213,7 +217,7 @@ class Tuner:
         return Choice(shrinkage, int(tied[len(tied) // 2]))
 
     def curve(self, training: Outcome, held: HeldOutcome, choice: Choice) -> Records:
-        """The rows of `pruning_curve_`, at the chosen shrinkage."""
+        """Build the rows of `pruning_curve_`, at the chosen shrinkage."""
         curve, means = np.zeros(len(self.alphas), CURVE), held.figures[:, choice.shrinkage]
         means = (means / held.weight).round(12).clip(0)
         curve["price"], curve["leaves"] = self.alphas, np.round(training.leaves)

@@ -1,1 +1,1 @@
-"""Kernels that apply a finished tree or bins to rows."""
+"""These kernels apply a fitted tree or fitted bins to rows."""

@@ -18,7 +18,10 @@ _SEARCH_LANES = 64
 def count_cuts_below(
     rows: Rows, limits: Floats, starts: Ints, block: Floats, out: Floats, first: int
 ) -> None:
-    """Column c has `limits[starts[c] : starts[c + 1]]`, and fills `out[c, first:]`."""
+    """Count the limits below each value by comparing it with all of them. NaN stays NaN.
+
+    Column c has `limits[starts[c] : starts[c + 1]]`, and fills `out[c, first:]`.
+    """
     for start in range(0, rows.n_rows, BLOCK_ROWS):
         length = min(BLOCK_ROWS, rows.n_rows - start)
         for column in range(len(rows.offsets)):
@@ -34,7 +37,7 @@ def count_cuts_below(
 
 @inline
 def _grid_place(value: float, low: float, scale: float, n_places: int) -> int:
-    """Never lower for a higher value, whatever the rounding. NaN is in the first place of the grid."""
+    """Map a value to its place in an even grid, monotonically despite rounding. NaN maps to 0."""
     place = (value - low) * scale
     place = place if place > 0.0 else 0.0
     return unsigned(np.int64(place if place < n_places - 1 else n_places - 1.0))
@@ -44,10 +47,10 @@ def _grid_place(value: float, low: float, scale: float, n_places: int) -> int:
 def find_buckets(
     values: Floats, limits: Floats, guide: Ints, buckets: Ints, maxima: Floats
 ) -> None:
-    """How many of the sorted `limits` lie below each value; one more than all of them for NaN.
+    """Count the sorted `limits` below each value. NaN gets `len(limits) + 1`.
 
-    Also raises `maxima` to each bucket's largest value. `guide` is zeroed room for an even grid
-    over the limits, which leaves each search only those of one place of the grid.
+    Also raises `maxima` to each bucket's largest value. `guide` is a zeroed buffer for an even grid
+    over the limits, which narrows each binary search to the limits in one place of the grid.
     """
     n_places, last = len(guide), len(limits) - 1
     low, scale = (limits[0], n_places / (limits[last] - limits[0])) if last >= 0 else (0.0, 0.0)

@@ -1,4 +1,4 @@
-"""How a node's class weights become probabilities, and what each wrong class costs.
+"""Define how a node's class weights become probabilities, and what each wrong class costs.
 
 Kernels and NumPy code share these definitions, so this module imports no Numba.
 """
@@ -16,7 +16,10 @@ NO_COSTS = np.empty(0, COST)
 
 
 def support(weight: Any, parent_weight: Any) -> Any:
-    """The weight behind a child's difference from its parent. It falls along every path."""
+    """Return the weight of evidence for a child's difference from its parent.
+
+    It falls along every path from the root.
+    """
     return np.sqrt(weight * parent_weight)
 
 

@@ -1,13 +1,13 @@
-"""What the prediction kernels read and write. It imports no Numba.
+"""Define the tables that the prediction kernels read and write, without importing Numba.
 
-Rows move down together through a table of *transitions*, without a branch. A transition is a node's test and
-the place of its successors, one for each answer:
+Blocks of rows traverse a table of *transitions* in branch-free code. A transition is a node's test
+and the index of its successors, one for each answer:
 
     numeric       | x <= threshold | x > threshold | null |
     categorical   | null | new value | category 0 | category 1 | ...
 
-A transition that ends the traversal leads to itself. The few rows that one path cannot settle, such as a
-null under fractional descent, then follow all their *paths*.
+A transition that ends the traversal leads to itself. The few rows that one path cannot settle, such
+as those with a null that goes to every child, then follow all their *paths*.
 """
 
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ FORK = record_type(
     threshold=np.float64,  # NaN unless values or ordered categories are cut
     share=np.float64,  # of the parent's weight
 )
-# So much of a row is at this node.
+# A part is the fraction of a row that is at a node.
 PART = record_type(row=np.int64, node=np.int64, weight=np.float64)
 
 
@@ -47,16 +47,16 @@ class Rows(NamedTuple):
     stride: int
     n_rows: int
     first_lines: Ints  # offsets into the first block's cache lines; none if not worth fetching
-    zero: Any  # of the floats' type, for which a kernel is then specialised
+    zero: Any  # a zero of the columns' float type, which selects the kernel's specialisation
 
 
 class Transitions(NamedTuple):
     table: Records
-    # The node at which a transition ends the traversal, or its complement if that is unsettled.
+    # This is the node at which a transition ends the traversal, or `~node` if the row is unsettled.
     ends: Ints
     is_end: Ints
     has_categories: bool
-    first_transitions: int  # how many most rows take, before which no finished ones are dropped
+    first_transitions: int  # steps that most rows need; finished rows are dropped only after these
 
 
 class Paths(NamedTuple):
@@ -74,5 +74,5 @@ class Blending(NamedTuple):
 
 
 def numeric_answer(value: Any, threshold: Any) -> Any:
-    """Of numbers in a kernel, or of arrays in NumPy."""
+    """Return 0 if `value <= threshold`, 1 if above and 2 if NaN, for scalars or arrays."""
     return NULL_ANSWER - (value <= threshold) - (value == value)

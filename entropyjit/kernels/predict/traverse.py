@@ -1,4 +1,4 @@
-"""Batch prediction, on the tables of `transitions`."""
+"""Send batches of rows down a tree, using the tables defined in `transitions.py`."""
 
 from typing import Any
 
@@ -31,7 +31,10 @@ _numeric_answer = inline(numeric_answer)
 def _traverse_block(
     transitions: Transitions, rows: Rows, start: int, plain: bool, active: Ints, nodes: Ints
 ) -> bool:
-    """A `plain` descent looks for no nulls or categories, and returns False if it met a null."""
+    """Find the last node of each row in a block.
+
+    A `plain` traversal handles neither nulls nor categories, and returns False if it met a null.
+    """
     places, addresses, indices = active, active[BLOCK_ROWS:], active[2 * BLOCK_ROWS :]
     n_active = min(BLOCK_ROWS, rows.n_rows - start)
     # Groups are always whole: past the active rows lie valid, if stale, ones.
@@ -82,9 +85,10 @@ def _traverse_block(
 
 @kernel
 def traverse(transition_fields: Any, row_fields: Any, active: Ints, nodes: Ints) -> bool:
-    """Fill in each row's last node. Returns whether any is unsettled.
+    """Write each row's last node to `nodes`, and return whether any row needs several paths.
 
-    It takes plain tuples, since Numba needs as long to recognise named ones as 100 rows to traverse.
+    It takes plain tuples, since Numba takes as long to recognise named ones as to traverse 100
+    rows.
     """
     transitions, rows = Transitions(*transition_fields), Rows(*row_fields)
     plain = not transitions.has_categories
@@ -133,7 +137,7 @@ def _even_out_ties(blend: Floats) -> None:
 
 @kernel
 def follow_all_paths(paths: Paths, rows: Rows, blending: Blending, nodes: Ints) -> int:
-    """Blend the ends of each unsettled row's paths. Its node becomes the end of the heaviest.
+    """Average the probabilities over each unsettled row's paths, and keep the heaviest's end.
 
     Returns the number of paths.
     """

@@ -1,1 +1,1 @@
-"""Kernels that simplify a grown tree, and score it on held-out rows."""
+"""These kernels prune a grown tree, and score it on held-out rows."""

@@ -1,4 +1,4 @@
-"""Pruning that needs only each node's loss as a leaf. Children must come after their parents."""
+"""Prune bottom-up from each node's loss as a leaf. Children must come after their parents."""
 
 from entropyjit.kernels.arrays import Floats, Ints, Record, Records
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, reaches, total_of
@@ -46,7 +46,7 @@ def prune_pessimistically(nodes: Records, losses: Floats) -> None:
 def sweep_alphas(
     nodes: Records, losses: Floats, alphas: Floats, best: Floats, live: Ints, last_alpha: Ints
 ) -> None:
-    """Find for each node the index of the last alpha at which it still tests; -1 if none.
+    """Find for each node the index of the last alpha at which it is not pruned; -1 if none.
 
     Cost-complexity pruning keeps the subtree whose losses plus alpha per leaf are least. A higher
     alpha always gives a subtree of what a lower one gave, so the sweep visits ever fewer nodes.
@@ -75,7 +75,7 @@ def sweep_alphas(
 
 @kernel
 def breadth_first(nodes: Records, order: Ints, parents: Ints) -> int:
-    """List the nodes that the root reaches, except empty ones, and their parents' places."""
+    """List the non-empty nodes that the root reaches, and each one's parent's place in the list."""
     order[0], parents[0], count, place = 0, -1, 1, 0
     while place < count:
         node = nodes[order[place]]

@@ -19,12 +19,12 @@ from entropyjit.kernels.predict import outputs
 from entropyjit.kernels.prune.loss import cheapest_class, extra_cost
 from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
-# The squares are those of each row's difference from a single leaf, and give its standard error.
+# The `_SQUARES` sum each row's squared difference from a one-leaf tree, for standard errors.
 BITS, COST, ERRORS, BITS_SQUARES, COST_SQUARES = range(N_FIGURES := 5)
 # A fixed number of shrinkages lets the loops over them compile to a few vector instructions.
 N_TRIALS = 8
 NO_ROW = -1
-# A step of the path: the node, the branch that the walk takes next, and its active classes' count.
+# Each level of the path has its node, the branch to take next, and its number of active classes.
 STEP = record_type(node=np.int64, branch=np.int64, n_active=np.int64)
 
 _LEAST_PROBABILITY = 2.0**-52
@@ -37,11 +37,11 @@ class HeldRows(NamedTuple):
     ends: Ints  # the node at which each row ends
     labels: Ints
     weights: Floats
-    squares: Floats  # of the weights; apart from them, so that one row may stand for many
+    squares: Floats  # sums of squared weights, kept apart so that one row may stand for many
 
 
 class Trials(NamedTuple):
-    """The ways of turning class weights into probabilities and decisions that are compared."""
+    """Each trial is one way to turn class weights into probabilities and a predicted class."""
 
     shrinkages: Floats
     smoothings: Floats  # one for each shrinkage
@@ -50,7 +50,7 @@ class Trials(NamedTuple):
 
 
 class WalkSpace(NamedTuple):
-    """Working memory. The arrays from `path` on have a row for each level of the tree."""
+    """This is the walk's working memory. Arrays from `path` on have a row per tree level."""
 
     first_row: Ints  # by node, and all NO_ROW at the start
     next_row: Ints  # by row: another that ends at the same node
@@ -82,9 +82,12 @@ def _link_rows(nodes: Records, rows: HeldRows, space: WalkSpace) -> None:
 
 @inline
 def _list_active(
-    nodes: Records, class_counts: ClassCounts, level: int, all_count: bool, space: WalkSpace
+    nodes: Records, class_counts: ClassCounts, level: int, all_active: bool, space: WalkSpace
 ) -> None:
-    """Also sets their rates. With costs `all_count`, since any class may then be the cheapest."""
+    """List a node's active classes and set their rates.
+
+    `all_active` is for use with costs, since any class may then be the cheapest.
+    """
     step, n_active = space.path[level], 0
     node, wanted = nodes[step.node], space.held_classes[step.node]
     for entry in range(node.first_count, node.first_count + node.n_counts):
@@ -96,7 +99,7 @@ def _list_active(
         rate, space.own_rates[label] = space.own_rates[label], 0.0
         space.active[level, n_active], space.rates[level, label] = label, rate
         space.held[level, label, 0] = space.held[level, label, 1] = 0.0
-        n_active += (rate > 0.0) | (wanted >> (label & 63) & 1) | all_count | (level == 0)
+        n_active += (rate > 0.0) | (wanted >> (label & 63) & 1) | all_active | (level == 0)
     step.n_active = n_active
 
 
@@ -148,7 +151,10 @@ def _cost(true: int, predicted: int, costs: Records) -> float:
 def _add_figures(
     level: int, trials: Trials, usual: int, space: WalkSpace, start: Floats, stop: Floats
 ) -> None:
-    """Score the held-out weights that a level has so far. `usual` is a single leaf's class."""
+    """Score a level's held-out weights, adding to `start` and subtracting from `stop`.
+
+    `usual` is the class that a one-leaf tree predicts.
+    """
     for place in range(space.path[level].n_active):
         label = space.active[level, place]
         weight, square = space.held[level, label, 0], space.held[level, label, 1]
@@ -185,7 +191,10 @@ def score_held_rows(
     space: WalkSpace,
     changes: Floats,
 ) -> None:
-    """Add to `changes`, which has a row for each alpha and one more, by figure and shrinkage."""
+    """Add a tree's held-out figures to `changes`, as differences from one alpha to the next.
+
+    `changes` has a row for each alpha and one more, and a column for each figure and shrinkage.
+    """
     _link_rows(nodes, rows, space)
     usual, _ = cheapest_class(trials.class_shares, trials.costs)
     level, space.path[0].node, space.path[0].branch = 0, 0, -1
@@ -200,7 +209,7 @@ def score_held_rows(
                 held[rows.labels[row], 0] += rows.weights[row]
                 held[rows.labels[row], 1] += rows.squares[row]
                 row = space.next_row[row]
-            # Rows whose category has no branch stop here, even while the node still tests.
+            # Rows whose category has no branch stop here, even while the node is not pruned.
             if node.n_children > 0 and space.first_row[step.node] != NO_ROW:
                 _add_figures(level, trials, usual, space, changes[0], pruned)
         elif step.branch < node.n_children:

@@ -1,4 +1,4 @@
-"""The pruning with the least training loss among those of at most so many leaves.
+"""Prune a tree to the least training loss that a given number of leaves allows.
 
 This is a knapsack on a tree. Each node has two tables of least losses, indexed by spare leaves:
 those beyond the one that each subtree needs in any case.
@@ -22,7 +22,7 @@ TABLES = record_type(own=np.int64, own_length=np.int64, rest=np.int64, rest_leng
 
 @kernel
 def plan_tables(nodes: Records, most_leaves: int, spare: Ints, tables: Records) -> int:
-    """Place every table in one array, and return its length."""
+    """Lay out every node's tables in one array, and return its length."""
     # Each test above a node costs leaves, which bounds what the node can be given.
     spare[0] = most_leaves - 1
     for index in range(len(nodes)):
@@ -83,7 +83,7 @@ def fill_tables(nodes: Records, leaf_losses: Floats, tables: Records, losses: Fl
 
 @kernel
 def prune_to_tables(nodes: Records, tables: Records, losses: Floats, spare: Ints) -> None:
-    """Share out the leaves from the top, spending none that lowers no loss."""
+    """Share out the leaves from the root down and prune the rest. Each leaf must lower the loss."""
     spare[0] = tables[0].own_length - 1
     for index in range(len(nodes)):
         node, own = nodes[index], losses[_own(tables[index])]

@@ -1,4 +1,4 @@
-"""The loss of a leaf, which is what every kind of pruning weighs against the loss of a subtree."""
+"""Compute the loss of a leaf, which every kind of pruning weighs against the loss of a subtree."""
 
 import math
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
 
 class Loss(NamedTuple):
-    """The cost of a leaf's errors, plus its entropy and `alpha`; or C4.5's estimate of it."""
+    """A leaf's loss is its errors' cost plus its entropy and `alpha`, or else C4.5's estimate."""
 
     costs: Records = NO_COSTS
     cost_factor: float = 1.0
@@ -23,7 +23,7 @@ class Loss(NamedTuple):
 
 @inline
 def cheapest_class(class_weights: Floats, costs: Records) -> tuple[int, float]:
-    """The first class of least expected cost, and what it saves against a cost of 1 for all."""
+    """Return the first class of least expected cost, and the total weight minus that cost."""
     cheapest, most_saved, listed = 0, -math.inf, 0
     for label in range(len(class_weights)):
         saved = class_weights[label]
@@ -54,7 +54,7 @@ def _mean_error_cost(predicted: int, n_classes: int, costs: Records) -> float:
 
 @inline
 def _pessimistic_errors(weight: float, errors: float, loss: Loss) -> float:
-    """The upper end of Wilson's interval, with a correction for continuity.
+    """Estimate errors by the upper end of Wilson's interval, with a continuity correction.
 
     Below one error, C4.5 interpolates between that and the exact bound for no errors.
     """
@@ -72,7 +72,7 @@ def _pessimistic_errors(weight: float, errors: float, loss: Loss) -> float:
 
 @routine
 def leaf_loss(class_weights: Floats, loss: Loss) -> float:
-    """Subtree raising relies on this never falling when weight is added to a class."""
+    """Return a leaf's loss. Subtree raising relies on it never falling as weight is added."""
     weight = total_of(class_weights)
     if weight < WEIGHT_TOLERANCE:
         return 0.0
@@ -95,7 +95,7 @@ def leaf_loss(class_weights: Floats, loss: Loss) -> float:
 def fill_leaf_losses(
     nodes: Records, class_counts: ClassCounts, loss: Loss, class_weights: Floats, losses: Floats
 ) -> None:
-    """Compute each node's loss as a leaf. `class_weights` is zeroed room for all classes."""
+    """Compute each node's loss as a leaf. `class_weights` is a zeroed buffer for all classes."""
     for index in range(len(nodes)):
         start, stop = nodes[index].first_count, nodes[index].first_count + nodes[index].n_counts
         if len(loss.costs) == 0:  # Then it does not matter which class is which.

@@ -1,4 +1,4 @@
-"""C4.5's pruning with subtree raising, as a stack of steps.
+"""Prune with C4.5's subtree raising, using a stack of steps in place of recursion.
 
     VISIT    route a node's rows to its children and visit those; a leaf takes its class weights
     WEIGH    with the children pruned, start a trial of the largest branch in the node's place
@@ -85,7 +85,7 @@ def _gather(rows: Records, step: Record) -> None:
 
 @inline
 def _sum_by_class(rows: Records, sums: Records) -> None:
-    """A row per class does for the leaves, of which a test can have very many."""
+    """Merge rows into one per class. That suffices for leaves, of which a test can have many."""
     for label in range(len(sums)):
         sums[label].label, sums[label].weight = label, 0.0
     for i in range(len(rows)):
@@ -110,7 +110,7 @@ def _add_leaves(state: Pruning, node: Record, n_branches: int, space: RouteSpace
 
 @inline
 def _descend(state: Pruning, step: Record, buckets: Buckets, space: RouteSpace) -> bool:
-    """VISIT or TRY at an inner node."""
+    """Route a VISIT or TRY step's rows and push its children. Return False if out of room."""
     used, needed, node = state.usage[USED], state.usage[NEEDED], state.nodes[step.node]
     if step.null_stop > step.null_start:
         needed.rows = step.top + _count(step)
@@ -170,7 +170,7 @@ def _try_leaf(state: Pruning, step: Record, loss: Loss) -> None:
 
 @inline
 def _largest_branch(state: Pruning, node: Record) -> int:
-    """Of equally heavy ones, the last by value."""
+    """Return the heaviest child. A tie goes to the last in the order of values."""
     heaviest = 0.0
     for child in range(node.first_child, node.first_child + node.n_children):
         heaviest = max(heaviest, total_of(state.class_weights[child]))
@@ -247,7 +247,7 @@ def _decide(state: Pruning, step: Record, loss: Loss) -> None:
 def prune_with_raising(
     state: Pruning, buckets: Buckets, space: RouteSpace, loss: Loss, budget: int
 ) -> bool:
-    """Take steps over `budget` rows in all. Returns False if the state needs more room."""
+    """Run steps until they total `budget` rows. Return False if the state needs more room."""
     used, trial = state.usage[USED], state.trial[0]
     while used.steps > 0 and budget > 0:
         step = state.steps[used.steps - 1]

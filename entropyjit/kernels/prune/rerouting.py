@@ -41,7 +41,7 @@ MEMBERSHIP = record_type(category=np.int32, branch=np.int32)
 
 
 class Buckets(NamedTuple):
-    values: Ints  # rows by tested columns
+    values: Ints  # shape (rows, tested columns)
     columns: Records
     members: Records
 
@@ -173,7 +173,7 @@ def list_arrivals(
 ) -> int:
     """List the categories that reach each child, and mark the tests that nulls reach.
 
-    For a pruned tree that spreads no nulls. Returns the number of members.
+    The tree must be pruned, and send each null down one branch. Returns the number of members.
     """
     count, size, stack[0, 0], stack[0, 1] = 0, 1, 0, 0
     while size > 0:

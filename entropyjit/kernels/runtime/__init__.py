@@ -1,1 +1,1 @@
-"""How kernels are compiled and cached. All that touches Numba's internals is here."""
+"""Compile and cache the kernels. All code that touches Numba's internals is here."""

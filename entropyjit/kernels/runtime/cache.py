@@ -1,10 +1,12 @@
-"""The on-disk cache of compiled kernels, which takes the place of Numba's own.
+"""Cache compiled kernels on disk, in place of Numba's own cache.
 
-Numba's notices edits to the caller's file only, trusts damaged files, lets two cold starts claim
-one file for different signatures, and reads no folder that it cannot write. To load a kernel it
-also first imports all that compiling needs, which takes a third of a second.
+Numba's cache notices edits to the caller's file only, trusts damaged files, lets two cold starts
+claim one file for different signatures, and reads no folder that it cannot write. To load a kernel
+it also first imports all that compiling needs, which takes a third of a second.
 
-Here each signature has a file of its own, sealed with a digest of all kernel sources.
+Here each signature has its own file, which starts with a digest of its content and of all kernel
+sources. Numba has no public way to serialise machine code, so this calls the private functions that
+its own cache does: `CompileResult._reduce`, `CompileResult._rebuild` and `dumps`.
 """
 
 import contextlib
@@ -35,7 +37,7 @@ _SEAL_BYTES = 32
 
 
 def cache_folders() -> list[Path]:
-    """List the folders to look in. The first that can be written takes what is compiled."""
+    """List the folders to search, in order. New machine code goes to the first writable one."""
     kernels = Path(__file__).parents[1]
     # Installs that share a folder would otherwise keep replacing each other's files.
     install = f"entropyjit-{hashlib.sha256(os.fsencode(kernels)).hexdigest()[:16]}"
@@ -55,7 +57,10 @@ def writable_folder() -> Path | None:
 
 @functools.cache
 def _sources_are_unchanged(module: str) -> bool:
-    """Check as each module is imported, since after an upgrade it would be of another release."""
+    """Check that the kernel sources are still those that the package was imported with.
+
+    This runs once per `module`, since one imported after an upgrade belongs to another release.
+    """
     with contextlib.suppress(OSError, zipfile.BadZipFile):
         return digest_sources() == IMPORTED_SOURCES
     return False
@@ -66,7 +71,7 @@ def _seal(payload: bytes) -> bytes:
 
 
 class KernelCache(NullCache):
-    """Holds one kernel's machine code. Numba's dispatcher calls these two methods."""
+    """Load and save one kernel's machine code, through the interface that a dispatcher calls."""
 
     def __init__(self, name: str, module: str) -> None:
         self._name = name
@@ -77,7 +82,7 @@ class KernelCache(NullCache):
         variant = repr(
             (
                 str(signature),
-                codegen.magic_tuple(),
+                codegen.magic_tuple(),  # Machine code is valid only for this processor's features.
                 versions,
                 numba.config.BOUNDSCHECK,
             )

@@ -1,4 +1,7 @@
-"""Machine operations that Numba has no spelling for. All work on any processor."""
+"""Give kernels the machine operations that Numba lacks. All of them work on any processor.
+
+Each emits LLVM code, which takes llvmlite and the helpers of Numba's internal `cgutils`.
+"""
 
 from typing import Any
 
@@ -19,6 +22,8 @@ unsigned: Any = np.uint64
 
 @intrinsic
 def popcount(_: Any, word: Any) -> Any:
+    """Count the set bits of an integer, in one instruction where the processor has it."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])
 
@@ -31,17 +36,19 @@ def _reinterpret(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @intrinsic
 def bits_of(_: Any, value: Any) -> Any:
+    """Reinterpret a float as an integer, for sort keys and the vectorised logarithm."""
     return types.int64(types.float64), _reinterpret
 
 
 @intrinsic
 def float_of(_: Any, bits: Any) -> Any:
+    """Reinterpret an integer as a float, for the vectorised logarithm."""
     return types.float64(types.int64), _reinterpret
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """`a * b + c`, fused where the processor can."""
+    """Compute `a * b + c`, in one fused instruction where the processor has it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         double = ir.DoubleType()
@@ -53,7 +60,7 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 @intrinsic
 def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """A conditional move that LLVM is told not to turn back into a branch."""
+    """Choose a value by a conditional move, which LLVM is told not to turn into a branch."""
     kind = types.unliteral(if_true)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -66,7 +73,10 @@ def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 @intrinsic
 def load_float(_: Any, address: Any, offset: Any, like: Any) -> Any:
-    """The float some bytes past an address, which lets a kernel read many separate columns."""
+    """Load a float of the type of `like` from `address + offset`, as a float64.
+
+    Raw addresses let one kernel read any number of separate columns in place.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = builder.gep(builder.inttoptr(args[0], cgutils.voidptr_t), [args[1]])
@@ -78,7 +88,7 @@ def load_float(_: Any, address: Any, offset: Any, like: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, address: Any) -> Any:
-    """Start to load a cache line. Any address is harmless."""
+    """Start to load a cache line, so that a later read need not wait. Any address is harmless."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         word = ir.IntType(32)
@@ -92,7 +102,7 @@ def prefetch(_: Any, address: Any) -> Any:
 
 
 def _lanes_at(context: Any, builder: Any, array_type: Any, array: Any, start: Any) -> Any:
-    """A pointer to `array[start : start + LANES]` as a vector, and that vector's type."""
+    """Return a vector pointer to `array[start : start + LANES]`, and the vector's type."""
     items = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         for lane in (0, LANES - 1):
@@ -104,7 +114,7 @@ def _lanes_at(context: Any, builder: Any, array_type: Any, array: Any, start: An
 
 @intrinsic
 def matching_lanes(_: Any, array: Any, start: Any, mask: Any, pattern: Any) -> Any:
-    """A bit for each of `array[start : start + LANES]`, set where `item & mask == pattern`."""
+    """Test `item & mask == pattern` on `LANES` items from `start` at once; return a bit each."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, vector = _lanes_at(context, builder, array, args[0], args[1])
@@ -121,6 +131,7 @@ def matching_lanes(_: Any, array: Any, start: Any, mask: Any, pattern: Any) -> A
 
 
 def _permute(context: Any, builder: Any, words: Any, order: Any) -> Any:
+    """Reorder a vector's 32-bit words, in one instruction if Numba's target has AVX2."""
     _, _, features = context.codegen().magic_tuple()
     if "+avx2" in features.split(","):
         shape = ir.FunctionType(words.type, [words.type] * 2)
@@ -136,7 +147,7 @@ def _permute(context: Any, builder: Any, words: Any, order: Any) -> Any:
 def _compress(context: Any, builder: Any, items: Any, chosen: Any) -> Any:
     """Move the chosen lanes to the front, by one shuffle whose order comes from a table.
 
-    LLVM's own `vector.compress` is slow without AVX-512, and in version 22 can misalign sample buffers.
+    LLVM's own `vector.compress` is slow without AVX-512, and in version 22 can misalign a store.
     """
     words = ir.VectorType(ir.IntType(32), _SHUFFLE_BITS // 32)
     per_lane = words.count // items.type.count

@@ -1,4 +1,4 @@
-"""The three decorators that compile a function, with their options in one place."""
+"""Define the three decorators that compile a function, with their options in one place."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -17,14 +17,15 @@ if numba.config.DISABLE_JIT:
         "that have no form in Python. Unset it."
     )
 
-# Without Numba's runtime a kernel cannot allocate, and in return pays for no atomic reference
-# counts when it slices an array or passes one on.
+# The private `_nrt` option turns off Numba's runtime. A kernel then cannot allocate, and in return
+# pays for no atomic reference counts when it slices an array or passes one on.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and cache its machine code."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    # Numba has no public way to give one function a cache of another class.
     dispatcher._cache = KernelCache(function.__name__, function.__module__)
     return cast(Function, dispatcher)
 
@@ -36,6 +37,6 @@ def routine(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a routine into its callers, since it is too small or takes too many arrays for a call."""
+    """Inline a function into kernels, as it is too small or takes too many arrays for a call."""
     make_linkable(function, _OPTIONS | {"forceinline": True})
     return function

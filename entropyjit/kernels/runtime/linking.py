@@ -1,7 +1,8 @@
 """Compile a kernel's callees as far as LLVM code only.
 
 Numba optimises and assembles every function on its own, and then again inside each caller, so
-compile time grows with the depth of calls. Here that happens once, in the kernel.
+compile time grows with the depth of calls. Here that happens once, in the kernel. Numba has no
+public option for this, so callees go through its internal compiler and typing templates.
 """
 
 import functools
@@ -17,6 +18,8 @@ from numba.extending import lower_builtin
 
 
 class _UnassembledLibrary(JITCodeLibrary):
+    """Hold LLVM code for linking, skipping the private steps that optimise and assemble it."""
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 

@@ -1,4 +1,4 @@
-"""A digest of the kernels' source, by which cached machine code is known to be current."""
+"""Hash the kernels' source, so that the cache can tell whether its machine code is current."""
 
 import hashlib
 from collections.abc import Iterator
@@ -15,5 +15,5 @@ def _contents(folder: Any) -> Iterator[bytes]:
 
 
 def digest_sources() -> bytes:
-    """Read every file under `kernels`, in a folder or in a zip. Kernels use no other code."""
+    """Hash every module under `kernels`, in a folder or in a zip. Kernels use no other code."""
     return hashlib.sha256(b"".join(_contents(resources.files("entropyjit") / "kernels"))).digest()

@@ -1,1 +1,1 @@
-"""Kernels that sort columns, search for tests and grow a tree."""
+"""These kernels sort columns, search for splits and grow a tree."""

@@ -21,7 +21,7 @@ from entropyjit.kernels.split.histogram import first_bin, label_bits, sorted_col
 from entropyjit.kernels.split.search import NodeContext, SearchSpace
 from entropyjit.kernels.split.state import GrowContext, Growth, SplitSpace
 
-# No fragment of a row underflows to zero, so weight always shows where a row is.
+# A fraction of a row never underflows to zero, so a class with rows always has positive weight.
 LIGHTEST_FRAGMENT = 1e-200
 
 
@@ -39,14 +39,14 @@ def _value_at(tested: _Tested, position: int) -> int:
 
 @inline
 def child_class_counts(growth: Growth, child: int, n_classes: int) -> slice:
-    """Until `list_class_counts`, each new child has a weight for every class of its parent."""
+    """Locate a new child's class weights, which are dense until `list_class_counts` packs them."""
     start = growth.usage[USED].class_counts + child * n_classes
     return slice(start, start + n_classes)
 
 
 @inline
 def list_class_counts(growth: Growth, node: Record) -> None:
-    """Keep, for each of the node's new children, the classes that it holds."""
+    """Pack the class weights of a node's new children, keeping only the classes each holds."""
     labels, weights = growth.class_counts
     count = growth.usage[USED].class_counts
     for branch in range(node.n_children):
@@ -117,7 +117,7 @@ def _tested(context: GrowContext, current: NodeContext, index: int) -> _Tested:
 def _send(
     context: GrowContext, tested: _Tested, stretch: tuple[int, int], child: int, counted: Floats
 ) -> None:
-    """Give a stretch of entries to a child. What goes to every child stays in `counted`."""
+    """Assign a range of entries to a child. Weights that go to every child stay in `counted`."""
     start, stop = stretch
     if tested.uses_histogram:
         for position in range(start, stop):
@@ -139,7 +139,10 @@ def _send(
 def _send_all(
     context: GrowContext, tested: _Tested, candidate: Record, groups: GroupSpace, counted: Floats
 ) -> tuple[int, int]:
-    """A stretch is a side of the cut, or one value. Returns the null child and member count."""
+    """Assign each side of the cut, or each category, to its child.
+
+    Returns the child that takes nulls, and the number of members written.
+    """
     column, params, used = tested.column, context.params, context.growth.usage[USED]
     n_known, null_child = count_known(column.entries), candidate.null_child
     categorical = context.columns.traits[candidate.column].categorical
@@ -178,7 +181,7 @@ def _send_all(
 def make_children(
     context: GrowContext, current: NodeContext, candidate: Record, space: SearchSpace
 ) -> int:
-    """Write the test and its children past the used part of the growth, and each row's branch.
+    """Write the node's test, its children and each row's branch, leaving the usage unchanged.
 
     Returns the number of members written.
     """

@@ -1,4 +1,4 @@
-"""The best test that one column offers in one node."""
+"""Score the best split that one column offers in one node."""
 
 import math
 from typing import NamedTuple
@@ -25,7 +25,7 @@ from entropyjit.kernels.split.entries import (
 )
 from entropyjit.kernels.split.state import DAMPED_RATIO, GAIN, GAIN_RATIO, SplitParams
 
-# As a null child: no null came by, so the heaviest child will take them.
+# This `null_child` says that the node saw no nulls, so its heaviest child will take them.
 UNDECIDED = -3
 NO_HOST = -1
 
@@ -35,7 +35,7 @@ _SIDE_CAP = 25.0
 
 class NodeSummary(NamedTuple):
     class_weights: Floats  # of the classes present
-    null_weights: Floats  # room for the same, among one column's nulls
+    null_weights: Floats  # a buffer for the class weights of one column's nulls
     weight: float
     information: float
     n_table_classes: int
@@ -44,7 +44,7 @@ class NodeSummary(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """The rows on which a test is scored: all of them, or under fractional descent the known."""
+    """A split is scored on these rows: all, or the non-null ones if nulls go to every child."""
 
     column: SortedColumn
     n_known: int
@@ -56,7 +56,7 @@ class Scored(NamedTuple):
 
 @inline
 def scored_rows(column: SortedColumn, node: NodeSummary, total: Floats) -> Scored:
-    """Also fills `total` and `node.null_weights`."""
+    """Select the rows to score, and put class weights in `total` and `node.null_weights`."""
     n_classes, n_entries = len(node.class_weights), len(column.entries)
     for label in range(n_classes):
         node.null_weights[label] = 0.0
@@ -77,18 +77,21 @@ def scored_rows(column: SortedColumn, node: NodeSummary, total: Floats) -> Score
 def _accept(
     candidate: Record, gain: float, branch_terms: float, node: NodeSummary, scored: Scored
 ) -> None:
-    """`branch_terms` sums xlogx of the branches' weights; unscored rows are one branch more."""
+    """Mark the candidate valid, and record its gain and gain ratio.
+
+    `branch_terms` sums xlogx of the branches' weights. Unscored rows count as one more branch.
+    """
     split = xlogx(node.weight) - branch_terms - xlogx(node.weight - scored.weight)
     scale = node.weight / split if split >= GAIN_TOLERANCE else 0.0
     if node.params.criterion == DAMPED_RATIO:
-        # This is the power of three quarters.
+        # The square roots compute `scale ** 0.75`.
         scale = math.sqrt(scale * math.sqrt(scale)) if node.is_damped else 1.0
     candidate.valid, candidate.gain, candidate.ratio = True, gain, gain * scale
 
 
 @inline
 def _least_side(weight: float, node: NodeSummary) -> float:
-    """C4.5 asks more of a cut in a large node."""
+    """Return the least weight for each side of a cut, which C4.5 raises in a large node."""
     least, params = _SIDE_SHARE * weight / node.n_table_classes, node.params
     if params.criterion != GAIN_RATIO or reaches(params.min_leaf, least):
         return params.min_leaf
@@ -99,7 +102,7 @@ def _least_side(weight: float, node: NodeSummary) -> float:
 
 @inline
 def _grouping_bits(n_values: int) -> float:
-    """To name one of the `2**(n_values - 1) - 1` ways to make two groups."""
+    """Return the bits needed to name one of the `2**(n_values - 1) - 1` splits into two groups."""
     exponent = min(n_values - 1, 60)
     return log2(float((1 << exponent) - 1)) + (n_values - 1 - exponent)
 
@@ -108,7 +111,7 @@ def _grouping_bits(n_values: int) -> float:
 def score_cut(
     scored: Scored, node: NodeSummary, rival_gain: float, space: CutSpace, candidate: Record
 ) -> None:
-    """The best cut of numbers, or of categories in their order for grouping.
+    """Find the best cut of a numeric column, or of categories that were ordered for grouping.
 
     Nulls that take a branch are tried on the right, where they sort, which includes the test
     "is null", and then on the left. Under plain gain, a cut that cannot tie with `rival_gain` is
@@ -121,7 +124,7 @@ def score_cut(
     if nulls_choose:
         nulls_left_cuts = admissible_cuts(column, scored.n_known, scored.null_weight, least)
 
-    # The charge is in bits, for the freedom that the search had.
+    # The gain is charged the bits that it takes to name one of the splits tried.
     tolerance, charge = GAIN_TOLERANCE * node.weight, 0.0
     if candidate.grouped:
         charge = _grouping_bits(candidate.n_values)
@@ -156,7 +159,7 @@ def score_cut(
 
 @inline
 def _take_class_terms(column: SortedColumn, start: int, stop: int, class_weights: Floats) -> float:
-    """Sum xlogx over a counted run and clear the count, in time that follows the run's length."""
+    """Sum xlogx of a run's class weights and zero them, in time linear in the run's length."""
     terms = 0.0
     for position in range(start, stop):
         label = label_at(column, position)
@@ -168,10 +171,10 @@ def _take_class_terms(column: SortedColumn, start: int, stop: int, class_weights
 
 @inline
 def score_multiway(scored: Scored, node: NodeSummary, space: CutSpace, candidate: Record) -> None:
-    """A branch per value.
+    """Score the split that gives each category its own branch.
 
-    With strict leaves, values too light for a leaf share one branch, and where that pool is still
-    too light it joins its host, the lightest of the other values.
+    With strict leaves, categories too light for a leaf are pooled in one branch. If that pool is
+    still too light, it joins its *host*, the lightest of the other categories.
     """
     column, params, n_classes = scored.column, node.params, len(node.class_weights)
     branch, pool = space.left[:n_classes], space.total[:n_classes]

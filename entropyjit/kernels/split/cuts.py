@@ -1,4 +1,4 @@
-"""The minimal-entropy cut of a sorted column.
+"""Find the minimal-entropy cut of a sorted column.
 
 A cut at position p sends `entries[:p]` left. With `pair(x, t) = xlogx(x) + xlogx(t - x)` its cost,
 the information left on both sides, is
@@ -46,7 +46,7 @@ _XLOGX_TABLE[1:] *= np.log2(_XLOGX_TABLE[1:])
 
 
 class CutSpace(NamedTuple):
-    """One thread's working memory. The caller fills `total` and `left`."""
+    """Each thread has this working memory for cuts. The caller fills `total` and `left`."""
 
     total: Floats  # class weights of both sides together
     left: Floats  # class weights that are on the left of every cut
@@ -58,7 +58,7 @@ class CutSpace(NamedTuple):
 
 
 class CutRange(NamedTuple):
-    """The positions that leave enough weight on both sides."""
+    """Cuts from `first` to `last`, inclusive, leave enough weight on both sides."""
 
     first: int
     last: int
@@ -80,7 +80,7 @@ def new_cut_space(n_rows: int, n_classes: int) -> CutSpace:
 
 @inline
 def admissible_cuts(column: SortedColumn, stop: int, head_start: float, least: float) -> CutRange:
-    """Among `entries[:stop]`, when the left side holds `head_start` already."""
+    """Find the cuts of `entries[:stop]` with `least` weight a side; `head_start` counts left."""
     first, weight = 0, head_start
     while first < stop and (first == 0 or not reaches(weight, least)):
         weight += weight_at(column, first)
@@ -99,7 +99,7 @@ def count_cuts(column: SortedColumn, cuts: CutRange) -> int:
 
 @inline
 def _apply_xlogx_padded(terms: Floats, length: int) -> None:
-    # Whole vectors only: a scalar tail would cost more than the body.
+    # Pad to whole vectors, since a scalar tail would cost more than the body.
     for i in range(LANES):
         terms[unsigned(length + i)] = 0.0
     apply_xlogx(terms[: (length + LANES - 1) & -LANES])
@@ -107,7 +107,10 @@ def _apply_xlogx_padded(terms: Floats, length: int) -> None:
 
 @routine
 def _cost_by_counting(column: SortedColumn, start: int, length: int, space: CutSpace) -> float:
-    """Two classes of unit weight: the counts stay in registers and xlogx is a lookup."""
+    """Fill `space.costs` for two classes of unit weight, and return the lowest.
+
+    This is the fast case: the counts stay in registers and xlogx is a table lookup.
+    """
     table, entries = space.xlogx_table, column.entries
     left_ones, right_ones = int(space.left[1]), int(space.total[1] - space.left[1])
     left_zeros, right_zeros = int(space.left[0]), int(space.total[0] - space.left[0])
@@ -133,7 +136,10 @@ def _cost_by_counting(column: SortedColumn, start: int, length: int, space: CutS
 def _cost_by_weighing(
     column: SortedColumn, start: int, length: int, n_classes: int, space: CutSpace
 ) -> float:
-    """Any classes and weights: each step changes the term of one class only."""
+    """Fill `space.costs` for any classes and weights, and return the lowest.
+
+    Each step moves one entry, so it changes the term of one class only.
+    """
     left, total, terms = space.left, space.total, space.terms
     steps = terms[2 * n_classes :]
     left_weight, total_weight = 0.0, 0.0
@@ -194,7 +200,7 @@ def _divide(cuts: CutRange, n_classes: int) -> _Blocks:
 
 @routine
 def _weigh_blocks(column: SortedColumn, blocks: _Blocks, edges: Floats) -> None:
-    """Fill in all edges from the first."""
+    """Accumulate the left class weights at every block edge, given those at the first."""
     n_classes, n_edges = blocks.n_classes, blocks.n_blocks + 1
     overall = edges[n_classes * n_edges :]
     if column.unit_weights and n_classes <= MOST_COUNTED_CLASSES:
@@ -237,7 +243,7 @@ def _weigh_blocks(column: SortedColumn, blocks: _Blocks, edges: Floats) -> None:
 
 @routine
 def _bound_blocks(blocks: _Blocks, space: CutSpace) -> int:
-    """Fill `space.bounds`, and return the most promising block."""
+    """Put a lower bound on each block's cost in `space.bounds`, and return the lowest's block."""
     n_classes, n_blocks, n_edges = blocks.n_classes, blocks.n_blocks, blocks.n_blocks + 1
     edges, terms, bounds = space.edges, space.terms, space.bounds
     n_terms = (n_classes + 1) * n_edges
@@ -274,7 +280,7 @@ def _bound_blocks(blocks: _Blocks, space: CutSpace) -> int:
 
 @inline
 def _scan_block(column: SortedColumn, blocks: _Blocks, block: int, space: CutSpace) -> float:
-    """Fill `space.costs`, and return the lowest."""
+    """Put the cost of each cut of a block in `space.costs`, and return the lowest."""
     start = blocks.start + block * blocks.length
     length = min(blocks.length, blocks.stop - start)
     for label in range(blocks.n_classes):
@@ -296,7 +302,7 @@ def best_cut(
     tolerance: float,
     space: CutSpace,
 ) -> tuple[int, float, float]:
-    """The first cut within `tolerance` of the lowest cost: its position, cost and left weight.
+    """Return the position, cost and left weight of the first cut within `tolerance` of the best.
 
     The position is 0 where no cut costs `ceiling` or less.
     """

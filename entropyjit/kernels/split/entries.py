@@ -1,10 +1,10 @@
-"""A node's view of one column: small integers in the order of the column's values.
+"""Read a node's column as *entries*: bit-packed integers in the order of the column's values.
 
     | slot | label | NULL | NEW_VALUE |
 
 `slot` finds the entry's weight, `label` is its class among those present in the node, and
 `NEW_VALUE` marks the first of each run of equal values. Nulls are the last run. Splits are scored
-on this alone; the values themselves are read again only to name the thresholds.
+on this alone; the values themselves are read again only to set the thresholds.
 """
 
 from typing import NamedTuple
@@ -50,7 +50,7 @@ def weight_at(column: SortedColumn, position: int) -> float:
 
 @inline
 def count_matches(entries: Ints, start: int, stop: int, mask: int, pattern: int) -> int:
-    """How many of `entries[start:stop]` have `entry & mask == pattern`."""
+    """Count the entries in `start:stop` for which `entry & mask == pattern`."""
     count = 0
     while start + LANES <= stop:
         count += popcount(matching_lanes(entries, start, mask, pattern))
@@ -97,7 +97,7 @@ def end_of_run(entries: Ints, start: int) -> int:
 
 @inline
 def count_known(entries: Ints) -> int:
-    """Where the nulls start."""
+    """Count the non-null entries, which is also the position of the first null."""
     low, high = 0, len(entries)
     if not entries[high - 1] & NULL:
         return high

@@ -30,10 +30,10 @@ VALUE = record_type(start=np.int32, stop=np.int32, place=np.int32, score=np.floa
 
 
 class GroupSpace(NamedTuple):
-    """One thread's working memory."""
+    """Each thread has this working memory for ordering categories."""
 
     values: Records
-    ranks: Ints  # a rounded score, and below it the value's index
+    ranks: Ints  # a rounded score in the high bits, and the value's index in the low ones
     entries: Ints  # the column in its new order
     class_scores: Floats
     class_sums: Floats
@@ -68,7 +68,7 @@ def _score_values(column: SortedColumn, values: Records, class_scores: Floats) -
 def _score_classes(
     column: SortedColumn, values: Records, n_classes: int, space: GroupSpace
 ) -> None:
-    """Scaled to lie between 0 and 1."""
+    """Set each class's score to the mean of its rows' value scores, rescaled to [0, 1]."""
     sums, totals = space.class_sums, space.class_totals
     for label in range(n_classes):
         sums[label] = totals[label] = 0.0
@@ -114,7 +114,7 @@ def order_values(column: SortedColumn, stop: int, n_classes: int, space: GroupSp
         value.start, value.stop = start, end_of_run(column.entries, start)
         n_values, start = n_values + 1, value.stop
     values, ranks = space.values[:n_values], space.ranks[:n_values]
-    # Any start will do that tells the classes apart.
+    # Any initial scores will do, as long as they differ between classes.
     for label in range(n_classes):
         space.class_scores[label] = label * _GOLDEN_FRACTION - int(label * _GOLDEN_FRACTION)
     _score_values(column, values, space.class_scores)
@@ -137,5 +137,5 @@ def order_values(column: SortedColumn, stop: int, n_classes: int, space: GroupSp
 
 @inline
 def group_of(space: GroupSpace, value: int, cut: int) -> int:
-    """The first group is the one that holds the first value."""
+    """Return a value's side of the cut, where group 0 is the one that holds the first value."""
     return int((space.values[value].place < cut) != (space.values[0].place < cut))

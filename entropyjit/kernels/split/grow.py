@@ -1,4 +1,4 @@
-"""The work stack: search, split and partition the node on top until none is left."""
+"""Grow a tree depth first: search, split and partition the top node of a work stack, in a loop."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ _MOST_SPREAD_PER_ROW = 4
 
 
 class Workspace(NamedTuple):
-    """What each thread has to itself."""
+    """Each thread has this working memory to itself."""
 
     search: SearchSpace
     partition: PartitionSpace
@@ -50,9 +50,10 @@ def _may_split(class_weights: Floats, depth: int, params: SplitParams) -> bool:
 
 @inline
 def _open_children(context: GrowContext, pending: Record, n_classes: int) -> int:
-    """List the children that may split in turn, as many as take a bounded amount of room.
+    """List the children that may split in turn, as many as fit in a bounded amount of memory.
 
-    Each gets a copy of the spread rows. Returns the branch to go on from later, or 0.
+    Each needs its own copy of the null rows that go to every child. Returns the branch to resume
+    from later, or 0 if all were listed.
     """
     last_split = context.split.last_split[0]
     last_split.n_open, room = 0, _MOST_SPREAD_PER_ROW * (pending.stop - pending.start)
@@ -157,7 +158,7 @@ def _split(context: GrowContext, current: NodeContext, space: Workspace) -> bool
 def grow(
     context: GrowContext, space: Workspace, stages: int, span: tuple[int, int], budget: int
 ) -> bool:
-    """Work through the stack, until nodes of `budget` rows in all are done.
+    """Work through the stack, until the nodes done total `budget` rows.
 
     Threads share a large node by running one stage at a time, each on its span of the columns,
     with a budget of zero. Returns False if the context needs more room.

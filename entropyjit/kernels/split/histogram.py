@@ -1,7 +1,8 @@
-"""Class histograms of histogram columns, delivered as sorted entries.
+"""Build a node's class histograms, and present them to the split search as sorted entries.
 
-A bin is a code and a label. In a large node all bins are filled and then swept. In a small one
-most would be empty, so the rows mark a bitmap, and a bin's place is the count of marks before it.
+A bin is a pair of a code and a label. A large node fills a dense histogram and then sweeps it for
+the non-empty bins. In a small node most would be empty, so the rows mark a bitmap, and a bin's
+place is the count of marks before it.
 """
 
 import itertools
@@ -15,14 +16,14 @@ from entropyjit.kernels.runtime.jit import inline, routine
 from entropyjit.kernels.split.entries import LABEL_SHIFT, NULL, SortedColumn
 from entropyjit.kernels.split.state import Columns, HistogramBins, SampleBuffers
 
-# Columns filled in one pass over the rows; their histograms should fit the cache together.
+# One pass over the rows fills this many histograms, which should fit the cache together.
 _PANEL = 32
 _ROWS_AHEAD = 16
 _SWEPT_BINS_PER_ROW = 3
 
 
 class HistogramSpace(NamedTuple):
-    """One thread's working memory. `weights` and `marks` are all zero between calls."""
+    """Each thread has this working memory. `weights` and `marks` are zero between calls."""
 
     weights: Floats
     marks: Ints
@@ -74,7 +75,7 @@ def _n_codes(columns: Columns, column: int) -> int:
 def sorted_column(
     columns: Columns, samples: SampleBuffers, bins: HistogramBins, pending: Record, column: int
 ) -> SortedColumn:
-    """A column in the current node, whichever way it is held."""
+    """Return the current node's entries for a column, whether histogram or presorted."""
     n_histograms = columns.codes.shape[1]
     if column < n_histograms:
         start = first_bin(columns, column)
@@ -159,7 +160,7 @@ def build_histograms(
     bins: HistogramBins,
     space: HistogramSpace,
 ) -> None:
-    """Fill `bins` for a span of the histogram columns. `node` is the node's part of the sample buffers."""
+    """Fill `bins` for the histogram columns in `span`. `node` holds only the node's samples."""
     first, last = span
     bits, n_rows = label_bits(n_classes), len(node.rows)
     last_swept = first

@@ -1,4 +1,4 @@
-"""Get past a node where no single test gains, as in XOR or a checkerboard.
+"""Find a split in a node where no single test gains, as in XOR or a checkerboard.
 
 Each column offers two *probes*: cuts at fixed quantiles, held as bit sets over a sample of the
 node's rows. Counting bits shows which two probes tell most about the class together. The node is
@@ -29,12 +29,12 @@ from entropyjit.kernels.split.histogram import first_bin, label_bits, sorted_col
 from entropyjit.kernels.split.search import NodeContext, SearchSpace, in_cutting_order, summary_of
 from entropyjit.kernels.split.state import GrowContext
 
-# Off the middle and off simple fractions, where the halves of a symmetric pattern would cancel.
+# These avoid the middle and simple fractions, where the halves of a symmetric pattern cancel.
 _QUANTILES = (0.29, 0.61)
 _PROBES = len(_QUANTILES)
 # The sample is of whole words of 64 neighbouring rows, evenly spread over the node.
 _WORD_BITS, _MOST_WORDS = 6, 256
-# With fewer rows, the pairs would outweigh the search, and none could stand out among them.
+# With fewer rows, trying the pairs would cost more than the search, and none could stand out.
 _LEAST_ROWS_PER_COLUMN = 4
 # A pair must gain the bits that name it, and this many more.
 _MARGIN_BITS = 4.0
@@ -47,9 +47,9 @@ PROBE = record_type(position=np.int64, n_left=np.int64, n_marked=np.int64)
 
 
 class ProbeSpace(NamedTuple):
-    """One thread's working memory."""
+    """Each thread has this working memory for look-ahead."""
 
-    probes: Records  # by feature and quantile, and last one that has the whole sample
+    probes: Records  # by feature and quantile, and then one that holds the whole sample
     bits: Ints  # the rows of the heaviest class, and then those of each probe
     sides: Ints  # by code: a bit for each probe that has it on the left
     code_sums: Floats
@@ -72,7 +72,7 @@ def new_probe_space(n_rows: int, n_columns: int, most_codes: int) -> ProbeSpace:
 
 @inline
 def _sample_of(n_rows: int, n_columns: int) -> _Sample:
-    """So few words that all pairs of probes take about as long as one search of the node."""
+    """Size the sample so that trying all pairs of probes costs about one search of the node."""
     most, shift = min(n_rows // n_columns, _MOST_WORDS), 0
     while n_rows - 1 >> _WORD_BITS + shift >= most:
         shift += 1
@@ -81,7 +81,7 @@ def _sample_of(n_rows: int, n_columns: int) -> _Sample:
 
 @inline
 def _probe_position(column: SortedColumn, stop: int, weight: float, share: float) -> int:
-    """The first cut of `entries[:stop]` with that share on its left, or else the last; or 0."""
+    """Return the first cut with `share` of the weight on its left, else the last cut, else 0."""
     position, left = 0, 0.0
     if column.unit_weights:
         position = int(share * weight)
@@ -129,7 +129,7 @@ def _mark_by_codes(codes: Ints, rows: Ints, sides: Ints, sample: _Sample, bits: 
 
 @inline
 def _mark_class(labels: Ints, label: int, sample: _Sample, bits: Ints) -> tuple[int, int]:
-    """Returns the number of sampled rows, and of those that have the label."""
+    """Set a bit for each sampled row of a class. Return the counts of sampled and marked rows."""
     n_rows = n_marked = 0
     for word in range(sample.n_words):
         start, marks = word << _WORD_BITS + sample.shift, 0
@@ -175,7 +175,7 @@ def _fill_probes(
     search: SearchSpace,
     space: ProbeSpace,
 ) -> None:
-    """A probe that its column cannot offer gets position 0 and no rows."""
+    """Place and mark every column's probes. One that cannot be placed has position 0, no rows."""
     columns, n_words, bits = context.columns, sample.n_words, space.bits
     for word in range(n_words, len(space.probes) * n_words):
         bits[word] = 0
@@ -217,7 +217,7 @@ def _information(n_rows: int, n_marked: int) -> float:
 
 @inline
 def _interaction(first: Record, second: Record, both: tuple[int, int], node: Record) -> float:
-    """The squared three-way correlation of two probes and the class, up to a common factor."""
+    """Return the squared three-way correlation of two probes and the class, up to a factor."""
     rate, n_rows = node.n_marked / node.n_left, node.n_left
     covariance = (both[1] - rate * both[0]) * n_rows - (
         (first.n_marked - rate * first.n_left) * second.n_left
@@ -229,7 +229,7 @@ def _interaction(first: Record, second: Record, both: tuple[int, int], node: Rec
 
 @inline
 def _gain(first: Record, second: Record, both: tuple[int, int], node: Record) -> float:
-    """What the four combinations of two probes tell about the class, in bits."""
+    """Return the information, in bits, gained by splitting the sample on both probes."""
     n_both, n_marked = both
     n_neither = node.n_left - first.n_left - second.n_left + n_both
     return _information(node.n_left, node.n_marked) - (
@@ -242,7 +242,7 @@ def _gain(first: Record, second: Record, both: tuple[int, int], node: Record) ->
 
 @routine
 def _best_pair(n_words: int, space: ProbeSpace) -> tuple[int, int, bool]:
-    """The two probes that interact most, or -1 for none, and whether they gain enough."""
+    """Return the two probes that interact most (-1 for none), and whether they gain enough."""
     probes, marked, node = space.probes, space.bits[:n_words], space.probes[len(space.probes) - 1]
     for index in range(len(probes) - 1):
         own = space.bits[(index + 1) * n_words :]
@@ -267,7 +267,7 @@ def _best_pair(n_words: int, space: ProbeSpace) -> tuple[int, int, bool]:
 
 @inline
 def _agreement(slot: int, partner: int, sample: _Sample, space: ProbeSpace) -> float:
-    """What a row adds to the covariance of the class and the partner; 0 if it is not sampled."""
+    """Return a row's term in the covariance of the class and a probe; 0 if it is not sampled."""
     if slot >> _WORD_BITS & (1 << sample.shift) - 1:
         return 0.0
     word, whole = slot >> _WORD_BITS + sample.shift, space.probes[len(space.probes) - 1]
@@ -286,7 +286,7 @@ def _turning_point(
     sample: _Sample,
     space: ProbeSpace,
 ) -> int:
-    """The cut of a column of numbers at which the partner's effect on the class changes most."""
+    """Find the cut of a numeric column where the partner's effect on the class changes most."""
     pending, uses_histogram = current.pending, index < context.columns.codes.shape[1]
     column = sorted_column(context.columns, context.samples, context.bins, pending, index)
     bins = context.bins.indices[first_bin(context.columns, index) if uses_histogram else 0 :]
@@ -317,7 +317,7 @@ def _turning_point(
 def look_ahead(
     context: GrowContext, current: NodeContext, search: SearchSpace, space: ProbeSpace
 ) -> int:
-    """Make a probe its feature's candidate and return that feature, or return LEAF."""
+    """Choose a split from the best pair of probes, and return its feature, or `LEAF` if none."""
     pending, params, n_columns = current.pending, context.params, len(context.columns.traits)
     n_rows, node = pending.stop - pending.start, summary_of(current, params, search)
     least_rows = max(params.look_ahead_rows, _LEAST_ROWS_PER_COLUMN * n_columns)

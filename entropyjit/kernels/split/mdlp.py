@@ -1,4 +1,4 @@
-"""Recursive minimal-entropy partitioning of one sorted column.
+"""Discretize one sorted column by recursive minimal-entropy partitioning.
 
 A cut must save more information than it takes to describe (Fayyad and Irani, 1993):
 
@@ -47,7 +47,7 @@ class Stopping(NamedTuple):
 
 
 class Sides(NamedTuple):
-    """Room for class weights."""
+    """These are buffers for the class weights on each side of a cut."""
 
     left: Floats
     right: Floats
@@ -76,29 +76,29 @@ def _class_bits(side: _Side) -> float:
 
 
 @inline
-def _base_price(whole: _Side) -> float:
-    """The part of the price that is the same for every cut. 3**k itself would overflow."""
+def _base_penalty(whole: _Side) -> float:
+    """Return the part of the MDL penalty that all cuts share, without overflow in `3**k`."""
     codes = whole.n_classes * math.log2(3.0) + math.log2(1 - 2 * 3.0 ** -float(whole.n_classes))
     return math.log2(whole.weight - 1) + codes - _class_bits(whole)
 
 
 @inline
-def _margin(whole: _Side, base_price: float, left: _Side, right: _Side) -> float:
+def _margin(whole: _Side, base_penalty: float, left: _Side, right: _Side) -> float:
     saved = whole.information - left.information - right.information
-    return saved - base_price - _class_bits(left) - _class_bits(right)
+    return saved - base_penalty - _class_bits(left) - _class_bits(right)
 
 
 @inline
 def _best_passing_cut(
     column: SortedColumn, cuts: CutRange, whole: _Side, totals: Floats, sides: Sides
 ) -> tuple[int, float]:
-    """By a full scan, since such a cut need not lie near the best one."""
+    """Find the best cut that passes the MDL test, by a full scan, since it may lie anywhere."""
     left, right = sides
     left_terms = right_terms = left_weight = 0.0
     for label in range(len(totals)):
         left[label], right[label] = 0.0, totals[label]
         right_terms += xlogx(totals[label])
-    n_left, n_right, base_price = 0, whole.n_classes, _base_price(whole)
+    n_left, n_right, base_penalty = 0, whole.n_classes, _base_penalty(whole)
     best, most_saved = NO_CUT, 0.0
     for position in range(1, cuts.last + 1):
         label, weight = label_at(column, position - 1), weight_at(column, position - 1)
@@ -115,7 +115,7 @@ def _best_passing_cut(
             upper = _Side(right_weight, xlogx(right_weight) - right_terms, n_right)
             saved = whole.information - lower.information - upper.information
             better = saved - most_saved > _TIE * whole.weight
-            if better and _margin(whole, base_price, lower, upper) >= 0:
+            if better and _margin(whole, base_penalty, lower, upper) >= 0:
                 best, most_saved = position, saved
     return best, most_saved
 
@@ -124,7 +124,7 @@ def _best_passing_cut(
 def _accepted_cut(
     column: SortedColumn, stopping: Stopping, space: CutSpace, sides: Sides
 ) -> tuple[int, float]:
-    """Its position, or `NO_CUT`, and the information that it saves."""
+    """Return the position of an interval's cut, or `NO_CUT`, and the information it saves."""
     length, n_classes = len(column.entries), len(sides.left)
     whole = _describe(column, 0, length, space.total)
     if whole.n_classes < 2 or not reaches(whole.weight, 2.0):
@@ -132,19 +132,19 @@ def _accepted_cut(
     for label in range(n_classes):
         space.left[label] = 0.0
     cuts = admissible_cuts(column, length, 0.0, stopping.least_weight)
-    base_price, least_saved = _base_price(whole), GAIN_TOLERANCE * whole.weight
-    ceiling = whole.information - max(base_price, least_saved)
+    base_penalty, least_saved = _base_penalty(whole), GAIN_TOLERANCE * whole.weight
+    ceiling = whole.information - max(base_penalty, least_saved)
     position, cost, _ = best_cut(column, cuts, n_classes, ceiling, _TIE * whole.weight, space)
     if position == NO_CUT:
         return NO_CUT, 0.0
     left = _describe(column, 0, position, sides.left)
     right = _describe(column, position, length, sides.right)
-    margin, saved = _margin(whole, base_price, left, right), whole.information - cost
+    margin, saved = _margin(whole, base_penalty, left, right), whole.information - cost
     if margin > 0 or (stopping.any_passing_cut and margin == 0):
         return position, saved
     # Any cut leaves one side with at least this entropy, and so with 2**entropy classes.
     entropy = cost / whole.weight
-    if not stopping.any_passing_cut or saved - base_price < 0.999 * entropy * 2.0**entropy:
+    if not stopping.any_passing_cut or saved - base_penalty < 0.999 * entropy * 2.0**entropy:
         return NO_CUT, 0.0
     position, saved = _best_passing_cut(column, cuts, whole, space.total, sides)
     return position if saved >= least_saved else NO_CUT, saved
@@ -159,7 +159,7 @@ def cut_intervals(
     sides: Sides,
     budget: int,
 ) -> None:
-    """Work through a queue of intervals, adding the sides of each cut, for `budget` entries."""
+    """Cut queued intervals and queue their sides, until `budget` entries have been searched."""
     intervals, progress = queue[0], queue[1][0]
     while progress.n_done < progress.n_listed and budget > 0:
         interval = intervals[progress.n_done]

@@ -1,6 +1,6 @@
 """Move a node's rows into its children, keeping every presorted column sorted.
 
-    parent      | a  B  ?  a  B  ?  a |             ? is null under fractional descent
+    parent      | a  B  ?  a  B  ?  a |             ? is a *spread* row: a null that goes to all
     children    | a  a  a  ?  ? | B  B  ?  ? |      slots count from each child's start
 
 Without such nulls the children fill exactly the parent's range.
@@ -30,7 +30,7 @@ _MOST_CACHED_ROWS = 1 << 18
 
 
 class PartitionSpace(NamedTuple):
-    """One thread's working memory."""
+    """Each thread has this working memory for partitioning."""
 
     chunk: Ints
     entries: Ints
@@ -101,10 +101,13 @@ def lay_out_children(start: int, split: SplitSpace) -> int:
 def move_rows(
     samples: SampleBuffers, unit_weights: bool, split: SplitSpace, space: PartitionSpace
 ) -> None:
-    """Leaves each row's new place in `split.moved`, or for a spread row its rank among those."""
+    """Move the rows, labels and weights of the node just split into its children's ranges.
+
+    `split.moved` gets each row's new slot or, for a spread row, its rank among the spread rows.
+    """
     last_split, children = split.last_split[0], split.children
     start, n_rows = last_split.start, last_split.stop - last_split.start
-    # A range that holds only ones needs no shuffling.
+    # Weights that are all 1 need not be moved.
     weighted = not unit_weights or last_split.n_spread > 0
     _copy(samples.rows, start, n_rows, space.rows, 0)
     _copy(samples.labels, start, n_rows, space.labels, 0)
@@ -156,7 +159,7 @@ def _entry_in(child: Record, slot: int, labels: Ints, slot_shift: int) -> int:
 
 @inline
 def prepare_entries(samples: SampleBuffers, slot_shift: int, split: SplitSpace) -> None:
-    """Turn the new places into whole entries, once for all presorted columns."""
+    """Turn the new slots in `split.moved` into whole entries, once for all presorted columns."""
     last_split = split.last_split[0]
     for slot in range(last_split.stop - last_split.start):
         branch = split.branches[slot]
@@ -168,10 +171,11 @@ def prepare_entries(samples: SampleBuffers, slot_shift: int, split: SplitSpace) 
 
 @inline
 def _split_in_two(entries: Ints, slot_shift: int, moved: Ints, space: PartitionSpace) -> None:
-    """A vector at a time, with a bit per lane for the side and for `NEW_VALUE`.
+    """Partition entries stably between two children, a vector at a time.
 
-    An entry starts a value in its child if any did since the last one that went there. Adding the
-    other side's bits to its flags carries each flag along to just that entry.
+    Each lane has a bit for its side and one for `NEW_VALUE`. An entry starts a value in its child
+    if any entry did since the last one that went there. Adding the other side's bits to that side's
+    flags carries each flag along to just that entry.
     """
     old, new, rights = space.chunk[0], space.chunk[1], space.entries
     n_left = n_right = left_carry = right_carry = 0
@@ -241,7 +245,7 @@ def partition_columns(
     span: tuple[int, int],
     space: PartitionSpace,
 ) -> None:
-    """Make the presorted ones among a span of the columns follow the last split."""
+    """Partition the presorted columns in `span` by the last split."""
     last_split, n_histograms = split.last_split[0], columns.codes.shape[1]
     if last_split.n_children == 0:
         return

@@ -1,4 +1,4 @@
-"""Score a node's columns, and choose among them."""
+"""Find each column's best split in a node, and choose among them."""
 
 import math
 from typing import NamedTuple
@@ -38,7 +38,7 @@ _MEAN_GAIN_SLACK = 1e-3
 
 
 class SearchSpace(NamedTuple):
-    """One thread's working memory."""
+    """Each thread has this working memory for the split search."""
 
     cuts: CutSpace
     histograms: HistogramSpace
@@ -69,7 +69,7 @@ def part_of(samples: SampleBuffers, pending: Record) -> SampleBuffers:
 
 
 class NodeContext(NamedTuple):
-    """The node being split."""
+    """This describes the node that is being split."""
 
     pending: Record
     class_weights: Floats  # of the classes that it holds
@@ -94,7 +94,7 @@ def summary_of(current: NodeContext, params: SplitParams, space: SearchSpace) ->
 
 @inline
 def in_cutting_order(scored: Scored, n_classes: int, groups: GroupSpace) -> tuple[Scored, int]:
-    """Order a categorical column so that a cut is a grouping. Also returns its number of values."""
+    """Reorder a categorical column so that a cut groups its categories, and count those."""
     column, stop = scored.column, scored.stop
     n_values = order_values(column, stop, n_classes, groups)
     column = SortedColumn(
@@ -111,7 +111,7 @@ def search_columns(
     span: tuple[int, int],
     space: SearchSpace,
 ) -> None:
-    """Fill in the candidates of a span of the columns."""
+    """Write the best split of each column in `span` to `current.candidates`."""
     node, n_classes = summary_of(current, params, space), len(current.class_weights)
     first, last = span
     by_histogram = (first, min(last, columns.codes.shape[1]))
@@ -140,7 +140,7 @@ def search_columns(
 
 @inline
 def _highest_gain(candidates: Records) -> int:
-    """Even where that gain is zero, which is how XOR is learned."""
+    """Return the first feature of highest gain. Zero gain counts, so that XOR can be learned."""
     highest = -math.inf
     for feature in range(len(candidates)):
         if candidates[feature].valid:
@@ -153,7 +153,7 @@ def _highest_gain(candidates: Records) -> int:
 
 @inline
 def _mean_gain_floor(candidates: Records, traits: Records) -> float:
-    """C4.5 considers only tests of about the average gain or more."""
+    """Return the least gain that C4.5 accepts, which is about the mean over the candidates."""
     total, count = 0.0, 0
     for feature in range(len(candidates)):
         candidate = candidates[feature]

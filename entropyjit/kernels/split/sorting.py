@@ -9,7 +9,8 @@ from entropyjit.kernels.split.entries import LABEL_SHIFT, NEW_VALUE, NULL
 
 _HIGHEST_KEY = (1 << 63) - 1
 _GOLDEN_RATIO = -0x61C8864680B583EB
-# No new entry has this flag yet. It also carries the flag of a row that is left out to the next.
+# This marks a row that `select_entries` drops. It equals `NEW_VALUE`, which no new entry has yet,
+# so that masking with it carries a dropped row's flag on to the next row.
 LEFT_OUT = NEW_VALUE
 LONGEST_INSERTION_SORT = 32
 _TRANSPOSED_ROWS = 256
@@ -17,7 +18,7 @@ _TRANSPOSED_ROWS = 256
 
 @inline
 def _order_key(value: float) -> int:
-    """An integer that sorts like the value, with the zeros equal and NaN last."""
+    """Return an integer that sorts like the value, with both zeros equal and NaN last."""
     bits = bits_of(value + 0.0)
     return select(math.isnan(value), _HIGHEST_KEY, bits ^ (bits >> 63 & _HIGHEST_KEY))
 
@@ -63,7 +64,7 @@ def transpose(by_column: Ints, by_row: Ints) -> None:
 
 @kernel
 def pack_keys(values: Floats, row_bits: int, keys: Ints) -> None:
-    """The high bits of each value's key, then its row: one sort of these is nearly an argsort."""
+    """Pack each value's high bits above its row, so that a plain sort is nearly an argsort."""
     for row in range(len(values)):
         keys[row] = _order_key(values[row]) >> row_bits << row_bits | row
 
@@ -109,7 +110,7 @@ def settle_ties(values: Floats, row_bits: int, keys: Ints, long_runs: Ints) -> i
 def write_entries(
     values: Floats, keys: Ints, row_bits: int, labels: Ints, slot_shift: int, entries: Ints
 ) -> None:
-    """From settled keys."""
+    """Write a column's entries from the sorted keys that `settle_ties` has finished."""
     row_mask, previous = (1 << row_bits) - 1, -1
     for position in range(len(keys)):
         row, value = keys[position] & row_mask, keys[position] >> row_bits

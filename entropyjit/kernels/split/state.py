@@ -1,14 +1,14 @@
-"""What the growth kernels read and write.
+"""Define the records and buffers that the growth kernels read and write.
 
-A column is held in one of two ways, whatever its kind:
+A column, numeric or categorical, is held in one of two ways:
 
-* A *coded* column has few distinct values. Each row has a code, and a node's sorted entries are
-  made afresh from a class histogram.
-* A *listed* column is sorted once, and its entries are partitioned at every split.
+* A *histogram* column has few distinct values. Each row has a code, and a node's sorted entries
+  are made afresh from a class histogram.
+* A *presorted* column is sorted once, and its entries are partitioned at every split.
 
-A node is a range of the sample buffers, and its slots count from the start of that range. The node on top of
-the work stack always has the highest range, so where nulls go to several children, those children
-can spread upwards into free space.
+A node owns a range of the sample buffers, and a row's *slot* is its offset in that range. The node
+on top of the work stack always has the highest range, so where nulls go to several children, those
+children can spread upwards into free space.
 """
 
 from typing import NamedTuple
@@ -26,7 +26,7 @@ COLUMN = record_type(
     categorical=np.bool_,
     many_valued=np.bool_,
 )
-# `next_branch` is not 0 in a node that is split already, but has children yet to be filled.
+# This is a node on the work stack. `next_branch` > 0 if it is split but has children left to fill.
 PENDING = record_type(
     node=np.int64,
     start=np.int64,
@@ -35,7 +35,8 @@ PENDING = record_type(
     next_branch=np.int64,
     unit_weights=np.bool_,
 )
-# `position` is the cut or, in a multiway test, the run that takes in the pool of light values.
+# This is a column's best split. `position` is the cut or, in a multiway split, the start of the
+# value whose branch also takes the values that are too light for their own.
 CANDIDATE = record_type(
     gain=np.float64,
     ratio=np.float64,
@@ -48,11 +49,12 @@ CANDIDATE = record_type(
     valid=np.bool_,
 )
 CHILD = record_type(start=np.int64, n_known=np.int64, share=np.float64)
-# How much of each part of a `Growth` is in use, and how much the next split needs.
+# These are the lengths of the growth buffers, either in use or needed by the next split.
 USAGE = record_type(
     nodes=np.int64, class_counts=np.int64, members=np.int64, stack=np.int64, samples=np.int64
 )
-# The split that the presorted columns have yet to follow; none if `n_children` is 0.
+# The presorted columns have yet to be partitioned by this split, unless `n_children` is 0.
+# `n_open` children may split in turn, and `n_spread` rows are nulls that go to every child.
 LAST_SPLIT = record_type(
     start=np.int64, stop=np.int64, n_children=np.int64, n_open=np.int64, n_spread=np.int64
 )
@@ -65,31 +67,33 @@ class SplitParams(NamedTuple):
     min_leaf: float
     max_depth: int
     grouped: bool = False  # categories are split into two groups, not a branch for each
-    least_rows: int = 0  # of a node, other than the root, that is split
-    row_weight: float = 1.0  # that counts as one row of evidence when a search is charged for
-    look_ahead_rows: int = 2**31  # of a node in which growth looks past a level with no gain
-    table_bits: float = 0.0  # the entropy of all rows, which shows a node that has gained nothing
-    damps_last_level: bool = True  # although no test follows there that a sliver could spare
+    least_rows: int = 0  # a node with fewer rows is not split, unless it is the root
+    row_weight: float = 1.0  # the weight that counts as one row in the penalty on a split's gain
+    look_ahead_rows: int = 2**31  # a node with fewer rows gets no look-ahead
+    table_bits: float = 0.0  # the root's entropy; a node that still has it has gained nothing
+    # If False, `DAMPED_RATIO` is plain gain at the last level, where no later test can profit
+    # from a lopsided split.
+    damps_last_level: bool = True
 
 
 class Columns(NamedTuple):
-    """The histogram columns come first, by their number of codes, and then the presorted ones."""
+    """Histogram columns come first, ordered by their number of codes, then presorted ones."""
 
     traits: Records
-    codes: Ints  # rows by histogram columns; a column's last code is null
+    codes: Ints  # shape (rows, histogram columns); a column's last code is null
     code_offsets: Ints  # running total of the histogram columns' numbers of codes
     slot_shift: int
 
 
 class SampleBuffers(NamedTuple):
-    entries: Ints  # presorted columns by slots
+    entries: Ints  # shape (presorted columns, slots)
     rows: Ints
-    labels: Ints  # among the classes present in the node
+    labels: Ints  # numbered among the classes present in the node
     weights: Floats
 
 
 class Growth(NamedTuple):
-    """Some subtrees in the making."""
+    """These buffers hold one or more growing subtrees and their work stack."""
 
     nodes: Records
     class_counts: ClassCounts
@@ -99,7 +103,7 @@ class Growth(NamedTuple):
 
 
 class HistogramBins(NamedTuple):
-    """The non-empty histogram bins of each histogram column in the current node, in order."""
+    """These are the non-empty bins of each histogram column in the current node, in order."""
 
     entries: Ints
     weights: Floats
@@ -108,7 +112,7 @@ class HistogramBins(NamedTuple):
 
 
 class SplitSpace(NamedTuple):
-    """What the threads that work on one node share."""
+    """The threads that work on one node share this working memory."""
 
     candidates: Records  # by feature
     children: Records
@@ -120,7 +124,7 @@ class SplitSpace(NamedTuple):
 
 
 class GrowContext(NamedTuple):
-    """What the threads that work on one stack share."""
+    """The threads that work on one stack share this state."""
 
     columns: Columns
     params: SplitParams
