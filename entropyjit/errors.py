@@ -1,4 +1,4 @@
-"""The errors that the package raises on purpose."""
+"""The package's exceptions and warnings, and helpers that word their messages."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ class InputError(ValueError):
 
 
 class ModelFileError(InputError):
-    """A file is not a model that this release can trust."""
+    """A file is not a model, or is damaged, altered or too new for this release."""
 
 
 class TooLargeError(InputError, MemoryError):
@@ -23,13 +23,14 @@ class SingleLeafWarning(UserWarning):
 
 
 def printable(text: str) -> str:
-    """With nothing in it that a terminal would act on."""
+    """Escape every character that a terminal would act on."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def listed(values: Iterable[object]) -> str:
+    """Join the values' reprs for a message, naming only the first few."""
     shown = [repr(value) for value in values]
     if len(shown) > _MOST_LISTED:
         shown[_MOST_LISTED:] = [f"and {len(shown) - _MOST_LISTED} more"]
@@ -37,6 +38,7 @@ def listed(values: Iterable[object]) -> str:
 
 
 def no_such_column(name: object, role: str, available: Sequence[str], remedy: str) -> InputError:
+    """Make the error for a missing column, with the nearest name as a hint."""
     by_folded = {other.casefold(): other for other in available}
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     hint = (

@@ -1,1 +1,1 @@
-"""Arguments, progress and messages. Heavy imports wait until a command needs them."""
+"""The command line. Heavy imports wait until a command needs them."""

@@ -12,7 +12,7 @@ from entropyjit.cli.terminal import say, working
 from entropyjit.errors import InputError
 from entropyjit.io.locations import shown
 
-# Names in `estimators.parameters`, which is too slow to import for `--help`.
+# These name classes in `estimators.parameters`, which is too slow to import for `--help`.
 _ALGORITHMS = {"tree": "EntropyTreeParameters", "c45": "C45Parameters", "id3": "ID3Parameters"}
 
 

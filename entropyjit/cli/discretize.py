@@ -1,4 +1,4 @@
-"""The commands that look at one column at a time."""
+"""The commands that discretize and rank columns."""
 
 import os
 from typing import Any

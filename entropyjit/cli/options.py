@@ -54,7 +54,7 @@ _OF_SOURCE = (
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user set."""
+    """Keep only the options that the user set."""
     return {
         name: value
         for name, value in options.items()
@@ -63,7 +63,10 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command DATA and the options for reading it, as one `data` that no output replaces."""
+    """Add DATA and its reading options to a command, which receives them as one `data` source.
+
+    An output path that would overwrite an input file is refused.
+    """
 
     @functools.wraps(command)
     def run(data: str, **options: Any) -> None:

@@ -27,7 +27,7 @@ def _format_of(output: str) -> str:
 
 
 def _rules(model: Any, output: str | None, event: str | None) -> str | None:
-    """As text, unless the output's name asks for a table, which is then written."""
+    """Return the rules as text, or write them and return None if `output` names a table file."""
     from entropyjit.export.text_table import show_table
     from entropyjit.io.sources import is_csv
     from entropyjit.io.writing import write_batches

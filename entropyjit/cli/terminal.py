@@ -1,4 +1,4 @@
-"""Progress and messages, all on standard error."""
+"""Show progress and messages, all on standard error."""
 
 import contextlib
 import logging
@@ -13,7 +13,7 @@ _KERNEL_LOG = logging.getLogger("entropyjit.kernels.runtime.cache")
 
 
 def say(message: str) -> None:
-    """Always one line."""
+    """Print a message to standard error as a single line."""
     print(printable(" ".join(message.splitlines())), file=sys.stderr)
 
 
@@ -32,7 +32,7 @@ def announce_compiling() -> None:
 
 @contextlib.contextmanager
 def working(description: str) -> Iterator[Report]:
-    """Shows progress on a terminal. Yields a function that takes the rows done and their total."""
+    """Show progress on a terminal, and yield a function that takes the rows done and the total."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

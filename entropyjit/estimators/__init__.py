@@ -1,1 +1,1 @@
-"""The scikit-learn classes."""
+"""The scikit-learn estimators, with their parameters, fitting and saving."""

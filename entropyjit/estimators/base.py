@@ -21,7 +21,7 @@ _DERIVED = ("classes_", "n_features_in_", "feature_names_in_")
 
 
 def flattened(y: Any, warn: bool) -> Any:
-    """Make one column of labels that came as a table of one column."""
+    """Flatten labels that came as a 2-D table of one column."""
     is_table = not is_dask(y) and len(getattr(y, "shape", ())) == 2
     return column_or_1d(y, warn=warn) if is_table else y
 
@@ -46,10 +46,15 @@ class Estimator(BaseEstimator, Parameters, Generic[Fitted]):
         return self._adopt(fit_model(self, X, flattened(y, warn=True), sample_weight))
 
     def save(self, path: StrPath) -> None:
-        """Write the model to one data-only file, atomically. `entropyjit.load` reads it."""
+        """Write the model to one data-only file, which `entropyjit.load` reads.
+
+        Args:
+            path: The file to write. An existing one is replaced atomically.
+        """
         save_model(self, self._fitted(), path)
 
     def _adopt(self, model: Fitted) -> Self:
+        """Take a model as this estimator's own, and set the fitted attributes from it."""
         self.model_, self.n_features_in_ = model, len(model.features)
         self.classes_ = np.array(model.classes.to_numpy(zero_copy_only=False))
         self.__dict__.pop("feature_names_in_", None)

@@ -17,7 +17,7 @@ def choice(name: str, value: Any, options: tuple[Any, ...]) -> Any:
 
 
 def limit(name: str, value: Any, least: int) -> int:
-    """None is no limit."""
+    """Check an upper limit, and turn None into the largest int32."""
     if value is None:
         return _UNLIMITED
     if not isinstance(value, numbers.Integral) or int(value) < least:

@@ -1,4 +1,4 @@
-"""The classifiers."""
+"""The scikit-learn classifiers: the general entropy tree, C4.5 and ID3."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ from entropyjit.out_of_core.inputs import LabelledPart
 
 
 class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
-    """What the classifiers share once they are fitted."""
+    """The base class that gives every classifier its methods for prediction and inspection."""
 
     @property
     def tree_(self) -> Tree:
@@ -36,7 +36,7 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
         return self.tree_.importances(self.n_features_in_)
 
     def get_depth(self) -> int:
-        """Return the most tests on any path from the root to a leaf."""
+        """Return the depth of the tree: the most tests on any path from the root to a leaf."""
         return self.tree_.max_depth
 
     def get_n_leaves(self) -> int:
@@ -72,24 +72,53 @@ class TreeClassifier(ClassifierMixin, Estimator[TreeModel]):
         return self._scored(X, "probabilities")
 
     def predict_log_proba(self, X: Any) -> Any:
-        """Return the natural logarithm of `predict_proba`, which is -inf for a probability of 0."""
+        """Predict the natural logarithm of each row's probability of each class.
+
+        Args:
+            X: Any table that `fit` takes. Only the columns that the tree tests are needed.
+
+        Returns:
+            The logarithm of what `predict_proba` returns, with -inf for a probability of 0.
+        """
         return self._scored(X, "log_probabilities")
 
     def decision_path(self, X: Any) -> Any:
-        """Return a SciPy CSR matrix of rows by nodes, with a 1 where a row passes through a node.
+        """Find the nodes that each row passes through.
 
-        A row that nulls divide passes through the nodes of all its parts.
+        Args:
+            X: Any table that `predict` takes, except a Dask frame.
+
+        Returns:
+            A SciPy CSR matrix of rows by nodes, with a 1 where a row passes through a node. A row
+            that nulls divide among branches passes through the nodes of all its parts.
         """
         if is_dask(X):
             raise InputError("decision_path gives one matrix in memory. Pass frame.compute().")
         return decision_path(self._fitted(), X, self.n_jobs)
 
     def apply(self, X: Any) -> Any:
-        """Return the node at which each row ends, or where nulls divide it, its heaviest part."""
+        """Find the node at which each row ends.
+
+        Args:
+            X: Any table that `fit` takes. Only the columns that the tree tests are needed.
+
+        Returns:
+            An array of indices into `tree_`, or for a Dask frame a lazy series. A row that nulls
+            divide among branches gets the node of its heaviest part.
+        """
         return self._scored(X, "leaf")
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the rows that have a label. The arguments are those of `fit`."""
+        """Measure the accuracy on the rows that have a label.
+
+        Args:
+            X: An Arrow table or stream, any data frame, a 2-D array, a path or a `source`.
+            y: A label for each row, or the name of the column of `X` that holds them.
+            sample_weight: A weight for each row, or the name of the column that holds them.
+
+        Returns:
+            The weighted share of those rows whose class is predicted correctly.
+        """
         model, y = self._fitted(), flattened(y, warn=False)
         if opening := in_parts(self, X, y, sample_weight):
 
@@ -126,6 +155,8 @@ class C45Classifier(C45Parameters, TreeClassifier):
         memory_limit: Such as "1GB". A table that needs more is refused.
 
     Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
         >>> model = ej.C45Classifier().fit(table, "play")
         >>> model.predict({"humidity": [60, 95]}).tolist()
         ['yes', 'no']
@@ -147,6 +178,8 @@ class ID3Classifier(ID3Parameters, TreeClassifier):
         memory_limit: Such as "1GB". A table that needs more is refused.
 
     Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
         >>> ej.ID3Classifier().fit(table, "play").get_depth()
         1
     """
@@ -180,21 +213,25 @@ class EntropyTreeClassifier(EntropyTreeParameters, TreeClassifier):
             tests above the nodes that fit are chosen on samples.
 
     Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
         >>> model = ej.EntropyTreeClassifier().fit(table, "play")
-        >>> model.predict_proba({"humidity": [60]}).round(2).tolist()
-        [[0.02, 0.98]]
+        >>> model.predict({"humidity": [60, 95]}).tolist()
+        ['yes', 'no']
+        >>> model.predict_proba({"humidity": [60]}).round(1).tolist()
+        [[0.0, 1.0]]
     """
 
     @property
     def pruning_curve_(self) -> pa.Table | None:
-        """What self-tuning saw, by falling size; None where no rows were held out.
+        """The trees that pruning compared, by falling size; None if no rows were held out.
 
-        For each `price` per leaf: the `leaves` and `training_accuracy` of the tree on all rows, the
-        `held_out_accuracy`, `held_out_log_loss` and `held_out_cost` of the folds' trees, and
-        whether it was `chosen`.
+        Each row has a `price` per leaf (the alpha of cost-complexity pruning), the `leaves` and
+        `training_accuracy` of the tree on all rows, the `held_out_accuracy`, `held_out_log_loss`
+        and `held_out_cost` of the folds' trees, and whether it was `chosen`.
         """
         if (curve := self._fitted().curve) is None:
             return None
-        # A model of format 1 has not recorded them all.
+        # Files of format 1 lack some columns, which load as NaN.
         names = [name for name in curve.dtype.names or () if not np.isnan(curve[name][0])]
         return pa.table({name: curve[name] for name in names})

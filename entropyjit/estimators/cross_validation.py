@@ -1,4 +1,4 @@
-"""Cross-validation on any table that `fit` takes."""
+"""Cross-validate a classifier on a table in memory."""
 
 import functools
 import warnings
@@ -28,7 +28,7 @@ from entropyjit.learn.folds import stratified_folds
 from entropyjit.model.tree import TreeModel
 from entropyjit.workers import Workers
 
-# Not the seed of the default tree's own folds, so that the two kinds share no pattern.
+# This differs from the default seed of the pruning folds, so that the two share no pattern.
 _SEED = 1
 
 
@@ -46,7 +46,10 @@ def _typed_once(table: Table, model: TreeModel) -> Table:
 def _held_weights(
     parameters: TreeParameters, table: Table, target: str, weights: Floats, n_folds: int
 ) -> Iterator[Floats]:
-    """Yield each fold's held-out weight of every row. Copies share a fold, and counts are divided."""
+    """Yield each fold's held-out weight of every row.
+
+    Duplicate rows share a fold. In a table of counts, each row's count is divided among the folds.
+    """
     reading, rows = Reading(weights, categorical=parameters.categorical), np.flatnonzero(weights)
     with Workers(parameters.n_jobs) as workers:
         data = pool_rare_values(read_training_set(table, target, reading, workers), None)
@@ -88,7 +91,7 @@ def cross_validate(
     truth, labelled = labels_like(table, target, fitted.classes)
     weights, table = labelled * (1.0 if given is None else given), _typed_once(table, fitted)
     evaluator, accuracies = Evaluator(fitted, fitted.event_position(event)), []
-    with warnings.catch_warnings(action="ignore"):  # The first fit has given them.
+    with warnings.catch_warnings(action="ignore"):  # The fit on all rows has already warned.
         for held in _held_weights(parameters, table, target, weights, n_folds):
             model = fit_model(parameters, table, target, weights - held)
             accuracies.append(

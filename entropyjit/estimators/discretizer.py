@@ -1,4 +1,4 @@
-"""The discretizer."""
+"""The scikit-learn transformer for supervised discretization."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from entropyjit.model.bins import BinsModel
 
 
 class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, MDLPParameters, Estimator[BinsModel]):
-    """Cuts numeric columns where the class changes, until a cut no longer pays for itself.
+    """Cut numeric columns into bins by class entropy, until the MDL criterion rejects a cut.
 
     Args:
         method: "fayyad-irani" cuts at midpoints, as Weka does, and a bin holds `x <= cut`. "rmep"
@@ -34,27 +34,48 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, MDLPParameters, Es
         cut_points_: Each cut column's sorted cuts, by its name.
 
     Example:
-        >>> ej.MDLPDiscretizer().fit(table, "play").cut_points_
-        {'humidity': array([77.5])}
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.MDLPDiscretizer().fit(table, "play")
+        >>> model.cut_points_["humidity"].tolist()
+        [79.5]
+        >>> model.transform({"humidity": [60, 95]}).tolist()
+        [[0.0], [1.0]]
     """
 
     @property
     def cut_points_(self) -> dict[str, NDArray[Any]]:
+        """Each cut column's sorted cuts, by its name (`x0`, `x1`, ... for an array)."""
         return {feature.name: feature.typed_cuts() for feature in self._fitted().binned}
 
     def transform_table(self, X: Any) -> pa.Table:
-        """Bin `X`, and return its features as an Arrow table. Missing values stay missing."""
+        """Replace the values of the cut columns by their bins, in an Arrow table.
+
+        Args:
+            X: Any table that `fit` takes, with the features that it was fitted on.
+
+        Returns:
+            An Arrow table of the features. Missing values stay missing.
+        """
         return to_table(self._fitted(), self.encode, load_table(X, None, self.n_jobs), self.n_jobs)
 
     def transform(self, X: Any) -> Any:
-        """Bin `X`, and return an array, the kind of frame that `set_output` chose, or a Dask frame."""
+        """Replace the values of the cut columns by their bins.
+
+        Args:
+            X: Any table that `fit` takes, with the features that it was fitted on.
+
+        Returns:
+            The features as an array, as the kind of frame that `set_output` chose, or for a Dask
+            frame as a lazy frame. Missing values stay missing.
+        """
         if is_dask(X):
             return lazy_bins(self._fitted(), self.encode, X)
         chosen = getattr(self, "_sklearn_output_config", {})
         output = chosen.get("transform", get_config()["transform_output"])
         if output == "default":
             return to_array(self._fitted(), self.encode, X, self.n_jobs)
-        # Made here, because by way of one array every column would lose its type.
+        # scikit-learn would build the frame from one array, in which every column loses its type.
         if output == "pandas" and hasattr(X, "iloc"):
             return to_pandas(self._fitted(), self.encode, X, self.n_jobs)
         table = self.transform_table(X)
@@ -65,6 +86,15 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, MDLPParameters, Es
         return table.to_pandas()
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
-        """Fit on `X` and bin it, reading a file or stream only once."""
+        """Fit on `X` and bin it, reading a file or stream only once.
+
+        Args:
+            X: An Arrow table or stream, any data frame, a 2-D array, a path or a `source`.
+            y: A label for each row, or the name of the column of `X` that holds them.
+            sample_weight: A weight for each row, or the name of the column that holds them.
+
+        Returns:
+            The binned features, in the form that `transform` gives.
+        """
         table = X if hasattr(X, "iloc") else load_table(X, y, self.n_jobs)
         return self.fit(table, y, sample_weight).transform(table)

@@ -28,7 +28,7 @@ CRITERIA = {"damped_ratio": DAMPED_RATIO, "gain": GAIN, "gain_ratio": GAIN_RATIO
 # scikit-learn compares estimators by identity, and prints them in its own way.
 @dataclass(kw_only=True, eq=False, repr=False)
 class Parameters(ABC):
-    estimator_name: ClassVar[str]  # of the class that `load` makes of a saved model
+    estimator_name: ClassVar[str]  # the class that `load` makes of a saved model
 
     n_jobs: int | None = None
     memory_limit: str | int | None = None

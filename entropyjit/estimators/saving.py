@@ -17,7 +17,7 @@ _ESTIMATORS = ("C45Classifier", "EntropyTreeClassifier", "ID3Classifier", "MDLPD
 
 
 def _to_json(value: Any) -> Any:
-    """Dictionaries become pairs, because their keys need not be text."""
+    """Convert a parameter for JSON. Dictionaries become pairs, as their keys need not be text."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int | float | None):
@@ -59,6 +59,8 @@ def load(path: StrPath) -> Any:
         The fitted estimator, with the parameters that it was saved with.
 
     Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
         >>> ej.C45Classifier().fit(table, "play").save("play.model")
         >>> ej.load("play.model").get_n_leaves()
         2

@@ -52,11 +52,11 @@ def warm_up() -> Path:
         )
     with warnings.catch_warnings(action="ignore"):
         _fit_and_apply(1000, 2, 5)
-        # These need wider integers: for their categories, labels, and sorted entries.
+        # These jobs need wider integer types for their categories, labels and sorted entries.
         _fit_and_apply(200_000, 2, 66_000)
         _fit_and_apply(1000, 300, 5)
         _fit_and_apply(66_000, 8200, 5)
-    # So do few classes in many millions of rows.
+    # Many millions of rows need wide entries even with few classes, so that is compiled directly.
     values, wide = np.zeros(1), np.dtype(np.int64)
     values.setflags(write=False)
     sort_into_entries(values, EntryFormat(wide, 3, np.zeros(1, np.uint8)), np.empty(1, wide))

@@ -1,1 +1,1 @@
-"""Models as people read them."""
+"""Export fitted models as text, tables, SQL, web pages and plots."""

@@ -1,4 +1,4 @@
-"""A discretizer's bins as a table."""
+"""Tabulate a discretizer's bins, with their class counts and weight of evidence."""
 
 from typing import Any
 
@@ -10,25 +10,37 @@ from entropyjit.kernels.arrays import Floats
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel
 
-_EMPTY_CELL_WEIGHT = 0.5
+_PSEUDOCOUNT = 0.5
 
 
 def _evidence(weights: Floats) -> Floats:
-    """Per bin: the weight of evidence for the first class, and its information value."""
+    """Return each bin's weight of evidence for the first class, and its information value."""
     totals = weights.sum(axis=0)
-    # The usual half row keeps a bin of one class finite.
-    padded = weights + _EMPTY_CELL_WEIGHT * (weights == 0).any(axis=1, keepdims=True)
+    # Adding the customary half row to both counts keeps the logarithm finite in a pure bin.
+    padded = weights + _PSEUDOCOUNT * (weights == 0).any(axis=1, keepdims=True)
     first, second = (padded / totals).T
     evidence = np.log(first / second)
     return np.column_stack([evidence, (first - second) * evidence])
 
 
 def bin_table(model: Any) -> pa.Table:
-    """A row per bin of a fitted discretizer, and one per column that had nulls.
+    """Tabulate a discretizer's bins, with the training rows of each class.
 
-    The columns are `column`, `interval`, `rows` and `count_<class>`, which are weights where the
-    fit had weights. With two classes there are also `woe`, the natural logarithm of the bin's share
-    of the first class over its share of the second, and `iv`, which sums to the information value.
+    Args:
+        model: A fitted discretizer.
+
+    Returns:
+        An Arrow table with a row per bin, and a "null" row for each column that had nulls. It has
+        `column`, `interval`, `rows` and `count_<class>`, which are weights if the fit had weights.
+        With two classes it also has `woe`, the natural logarithm of the bin's share of the first
+        class over its share of the second, and `iv`, which sums to the column's information value.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.MDLPDiscretizer().fit(table, "play")
+        >>> ej.bin_table(model).select(["interval", "count_yes"]).to_pydict()
+        {'interval': ['(-inf, 79.5]', '(79.5, inf)'], 'count_yes': [20, 0]}
     """
     fitted = fitted_model(model, BinsModel)
     classes, columns, intervals = fitted.classes.to_pylist(), [], []
@@ -41,12 +53,12 @@ def bin_table(model: Any) -> pa.Table:
         counts.append(weights[held])
         if len(classes) == 2:
             evidence.append(_evidence(weights[held]))
-    cells = np.concatenate(counts)
-    if np.all(cells == np.floor(cells)):
-        cells = cells.astype(np.int64)
+    all_counts = np.concatenate(counts)
+    if np.all(all_counts == np.floor(all_counts)):
+        all_counts = all_counts.astype(np.int64)
     table = {"column": pa.array(columns, pa.string()), "interval": pa.array(intervals, pa.string())}
-    table |= {"rows": cells.sum(axis=1)}
-    table |= {f"count_{label}": column for label, column in zip(classes, cells.T, strict=True)}
+    table |= {"rows": all_counts.sum(axis=1)}
+    table |= {f"count_{label}": column for label, column in zip(classes, all_counts.T, strict=True)}
     if len(classes) == 2:
         table["woe"], table["iv"] = np.concatenate(evidence).T
     return pa.table(table)

@@ -1,4 +1,4 @@
-"""A model in Graphviz's DOT language."""
+"""Write a model in Graphviz's DOT language."""
 
 import textwrap
 from typing import Any
@@ -43,12 +43,23 @@ def _tint(colour: str, strength: float) -> str:
 
 
 def export_graphviz(model: Any, max_depth: int | None = None, *, event: Any = None) -> str:
-    """DOT source, from left to right. A box holds its condition, class and training rows.
+    """Describe a model as a Graphviz graph that runs from left to right.
 
     Args:
         model: A fitted classifier or discretizer.
         max_depth: Branches at this depth are drawn as leaves, with a dashed edge.
-        event: The class whose rate each box shows; by default the rarer of two, or its own.
+        event: The class whose rate each box shows. By default it is the rarer class of a binary
+            classifier, and otherwise the class that the box predicts.
+
+    Returns:
+        DOT source, in which each node's box holds its condition, class and training rows.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> ej.export_graphviz(model).splitlines()[0]
+        'digraph {'
     """
     book = rulebook_of(model, event)
     tree, classes = book.model.tree, [show_value(label) for label in book.model.classes]

@@ -1,4 +1,4 @@
-"""What the drawings of a model share. To them, a discretizer is a tree with a branch per column."""
+"""Helpers that the exports share. They treat a discretizer as a tree with a branch per column."""
 
 import colorsys
 from dataclasses import replace
@@ -19,7 +19,7 @@ from entropyjit.model.tree import Tree, TreeModel
 # Okabe and Ito's colours, which stay apart under every kind of colour blindness.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
 _GOLDEN_FRACTION = 0.618
-# In a drawing, a group of categories ends in "and 30 more".
+# A drawing names this many categories of a group, and then says how many more there are.
 MOST_DRAWN_VALUES = 12
 
 
@@ -54,7 +54,7 @@ def _as_tree(model: BinsModel) -> TreeModel:
 
 
 class BinBook(Rulebook):
-    """Below the root, every row takes every column's branch."""
+    """The rulebook of a discretizer, whose root sends every row down every column's branch."""
 
     def _conditions_of(self, node: int) -> list[Condition]:
         if node == 0:
@@ -68,7 +68,7 @@ class BinBook(Rulebook):
 
 
 def rulebook_of(estimator: Any, event: Any = None) -> Rulebook:
-    """A tree of two classes shows the rate of `event`, or else of its rarer class."""
+    """Make a model's rulebook. A binary classifier's `event` defaults to its rarer class."""
     model = fitted_model(estimator, Model)
     if isinstance(model, BinsModel):
         tree = _as_tree(model)
@@ -85,7 +85,7 @@ def check_depth(max_depth: int | None) -> int | None:
 
 
 def depth_first(tree: Tree, max_depth: int | None) -> list[tuple[int, int]]:
-    """The nodes down to `max_depth`, each with its depth, and each before its children."""
+    """List the (node, depth) pairs down to `max_depth`, in preorder."""
     check_depth(max_depth)
     first_child, n_children = tree.first_child.tolist(), tree.n_children.tolist()
     nodes, stack = [], [(0, 0)]
@@ -106,24 +106,24 @@ def show_amount(amount: float) -> str:
 
 
 def show_rows(rows: float, weight: float | None = None) -> str:
-    """`weight` is that of the rows, where they have weights."""
+    """Format a number of rows, followed by their weight if one is given."""
     shown = show_amount(rows)
     of_weight = "" if weight is None else f", weight {show_amount(weight)}"
     return f"{shown} {'row' if shown == '1' else 'rows'}{of_weight}"
 
 
 def weight_of(tree: Tree, nodes: Any) -> float | None:
-    """The total weight of one node or several; None if that is just their number of rows."""
+    """Return the total weight of one node or several, or None if the rows had no weights."""
     return None if tree.class_rows is None else float(tree.weight[nodes].sum())
 
 
 def show_rate(rate: float) -> str:
-    """With enough digits to tell a rare class's rates apart."""
+    """Format a percentage with enough digits to tell a rare class's rates apart."""
     return f"{rate:.{1 if rate >= 0.00995 or rate == 0 else 2 if rate >= 0.000995 else 3}%}"
 
 
 def shares_of(tree: Tree, labels: Ints | int) -> Floats:
-    """The share of each node's rows that have a label, which may be one for all."""
+    """Return the share of each node's rows in a class, given per node or once for all."""
     hits = tree.rows_by_class[np.arange(tree.node_count), labels]
     return np.divide(hits, tree.rows, out=np.zeros_like(hits), where=tree.rows > 0)
 
@@ -139,7 +139,7 @@ def class_colours(count: int) -> list[str]:
 
 
 def ranked_features(model: TreeModel) -> list[tuple[str, float]]:
-    """The name and importance of each that has some, from the most important down."""
+    """List the name and importance of each feature that has any, most important first."""
     importances = model.tree.importances(len(model.features))
     ranked = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances)]
     return [(show_text(model.features[index].name), importances[index]) for index in ranked]

@@ -1,4 +1,4 @@
-"""What the command line says about a new model, and about an evaluation."""
+"""Word the reports on a newly trained model and on an evaluation."""
 
 import textwrap
 from collections import defaultdict
@@ -32,7 +32,7 @@ _FIGURES = {
 
 
 def _read_as(feature: Feature) -> tuple[str, str]:
-    """The kind of column, and its name with any count of values."""
+    """Return the heading that a feature is listed under, and its name with any count of values."""
     name = show_text(feature.name)
     if feature.kind is Kind.NUMBER:
         return (time_scale(feature.type) or ("numbers",))[0].capitalize(), name
@@ -44,7 +44,7 @@ def _read_as(feature: Feature) -> tuple[str, str]:
 def _listing(heading: str, items: list[str]) -> str:
     if len(items) > _MOST_NAMED_COLUMNS:
         items = [*items[:_MOST_NAMED_COLUMNS], f"and {len(items) - _MOST_NAMED_COLUMNS:,} more"]
-    # No line ends inside an item, whose text holds no control character.
+    # NUL stands in for spaces so that no item is wrapped. Items hold no control characters.
     line = f"{heading}: " + ", ".join(item.replace(" ", "\0") for item in items)
     wrapped = textwrap.fill(
         line, _WIDTH, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
@@ -124,7 +124,7 @@ def _amount_name(evaluation: Evaluation) -> str:
 
 
 def evaluation_record(evaluation: Evaluation) -> dict[str, Any]:
-    """In the types of JSON."""
+    """Return an evaluation as a dictionary that JSON can hold."""
     classes = [c if isinstance(c, int | float) else str(c) for c in evaluation.classes]
     by_class = _by_class(evaluation, classes)
     return {

@@ -1,4 +1,4 @@
-"""A model as a table of rules."""
+"""Turn a model into a table of rules."""
 
 import itertools
 from typing import Any
@@ -28,6 +28,8 @@ _CONDITION = pa.struct(
 
 
 class _AsData:
+    """Converts conditions to tuples with the fields of `_CONDITION`."""
+
     def __init__(self) -> None:
         self._values: dict[str, list[str]] = {}
 
@@ -71,14 +73,14 @@ class _AsData:
 def numbered_conditions(
     book: Rulebook, leaves: list[int]
 ) -> tuple[list[Condition], list[list[int]]]:
-    """Neighbouring rules share most conditions: the distinct ones, and each rule's among them."""
+    """Return the distinct conditions, which rules share, and each rule's indices into them."""
     numbers: dict[Condition, int] = {}
     rules = [[numbers.setdefault(c, len(numbers)) for c in book.rule(leaf)] for leaf in leaves]
     return list(numbers), rules
 
 
 def leaves_of(book: Rulebook) -> list[int]:
-    """From the top of the tree's text to its bottom."""
+    """List the leaves in depth-first order, as `export_text` prints them."""
     tree = book.model.tree
     return [node for node, _ in depth_first(tree, None) if tree.n_children[node] == 0]
 
@@ -88,7 +90,7 @@ def _lift(shares: Floats, of_table: Floats) -> Floats:
 
 
 def rule_measures(book: Rulebook, leaves: list[int]) -> dict[str, Floats]:
-    """The figures of each rule, by the names that `export_rules` gives them."""
+    """Compute each rule's figures, keyed by their column names in `export_rules`."""
     tree = book.model.tree
     labels, weights = tree.label[leaves], tree.weight[leaves]
     confidence = tree.class_weights[leaves, labels] / weights
@@ -109,12 +111,24 @@ def rule_measures(book: Rulebook, leaves: list[int]) -> dict[str, Floats]:
 
 
 def export_rules(model: Any, *, event: Any = None) -> pa.Table:
-    """A row per leaf of a classifier, or per bin of a discretizer.
+    """List a rule for each leaf of a classifier, or for each bin of a discretizer.
 
-    The columns are `leaf`, `rule` (as text), `conditions` (as data, one per column), `class`,
-    `rows`, their `weight` if they have one, `support` (their share of all), `confidence` (the
-    class's share of them) and `lift`. For `event`, by default the rarer of two classes, there are
-    also `rate_<event>`, `lift_<event>` and `proba_<event>`.
+    Args:
+        model: A fitted classifier or discretizer.
+        event: A class whose figures are added; by default the rarer class of a binary classifier.
+
+    Returns:
+        An Arrow table of `leaf`, `rule` (as text), `conditions` (as data, one per column), `class`,
+        `rows`, their `weight` if they have one, `support` (their share of all), `confidence` (the
+        class's share of them) and `lift`. For an event there are also `rate_<event>`,
+        `lift_<event>` and `proba_<event>`.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> ej.export_rules(model).select(["rule", "class"]).to_pydict()
+        {'rule': ['humidity <= 79', 'humidity > 79'], 'class': ['yes', 'no']}
     """
     book = rulebook_of(model, event)
     leaves = leaves_of(book)

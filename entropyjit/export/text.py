@@ -1,4 +1,4 @@
-"""A model as text."""
+"""Write a model as indented text."""
 
 from typing import Any
 
@@ -22,13 +22,24 @@ def _counts(tree: Tree, node: int) -> str:
 
 
 def export_text(model: Any, max_depth: int | None = None, *, event: Any = None) -> str:
-    """A line per branch. Leaves show their class, their training rows and, if any, errors.
+    """Describe a model as text, with a line per branch.
 
     Args:
         model: A fitted classifier, or a discretizer, which gives its `bin_table`.
         max_depth: Branches at this depth are shown as leaves, followed by "...".
         event: The class whose rate ends each line; by default the rarer of two under
             `pruning="auto"`. Other trees keep the form in which C4.5 and Weka print theirs.
+
+    Returns:
+        The text. A leaf shows its class, its training rows and, after a slash, any errors.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> print(ej.export_text(model), end="")
+        humidity <= 79: yes (20)
+        humidity > 79: no (20)
     """
     if isinstance(fitted_model(model, Model), BinsModel):
         return show_table(bin_table(model))

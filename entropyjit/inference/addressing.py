@@ -1,4 +1,4 @@
-"""Where a batch's numbers lie, so that kernels can read them in place."""
+"""Describe where a batch's numbers lie in memory, so that kernels can read them in place."""
 
 import functools
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from entropyjit.kernels.predict.transitions import BLOCK_ROWS, Rows
 
 Places: TypeAlias = tuple[int, ...]
 
-# Reading ahead pays only while a row's path reads much of what is fetched.
+# Prefetching pays only while a row's path reads much of what is fetched.
 _MOST_BYTES_AHEAD = 512
 _LEAST_ROWS_AHEAD = 50
 _CACHE_LINE = 64
@@ -35,7 +35,7 @@ class Locator:
         return encoding.locate(self._features, self._wanted, self._named, table)
 
     def in_small(self, header: Any, data: Any) -> Places:
-        """Small tables come in great numbers, and as a rule each like the last."""
+        """Locate the features in a small table, reusing the last result if its header matches."""
         last_header, places = self._last
         if header != last_header:
             places = tuple(self(as_table(data)))
@@ -44,7 +44,10 @@ class Locator:
 
 
 def _first_lines(streams: Ints, stride: int, n_rows: int) -> Ints:
-    """`streams` are the offsets of the runs of memory that hold the columns."""
+    """Return the offsets of the first block's cache lines, or none if prefetching does not pay.
+
+    `streams` are the offsets of the runs of memory that hold the columns.
+    """
     if n_rows < _LEAST_ROWS_AHEAD or not 0 < stride * len(streams) <= _MOST_BYTES_AHEAD:
         return _NO_LINES
     return np.add.outer(streams, _LINES[: min(n_rows, BLOCK_ROWS) * stride // _CACHE_LINE]).ravel()
@@ -54,20 +57,20 @@ def _first_lines(streams: Ints, stride: int, n_rows: int) -> Ints:
 def _matrix_layout(
     places: Places, strides: tuple[int, int], n_rows: int, dtype: np.dtype[Any]
 ) -> tuple[Any, ...]:
-    """The fields of `Rows`, but for the start."""
+    """Return all the fields of `Rows` except the start address."""
     stride, offsets = strides[0], np.array(places, np.int64) * strides[1]
     streams = offsets if stride == dtype.itemsize else np.zeros(1, np.int64)
     return offsets, stride, n_rows, _first_lines(streams, stride, n_rows), _ZEROS[dtype]
 
 
 def matrix_rows(matrix: NDArray[Any], places: Places) -> Rows:
-    """Of these columns of a float32 or float64 matrix, which the caller must keep."""
+    """Point at some columns of a float32 or float64 matrix, which the caller must keep alive."""
     layout = _matrix_layout(places, matrix.strides, len(matrix), matrix.dtype)
     return Rows(matrix.ctypes.data, *layout)
 
 
 def array_rows(arrays: list[Floats], n_rows: int) -> Rows:
-    """Of contiguous arrays, which the caller must keep."""
+    """Point at contiguous float64 columns, which the caller must keep alive."""
     addresses = np.array([array.ctypes.data for array in arrays], np.int64)
     stride = np.float64().itemsize
     return Rows(0, addresses, stride, n_rows, _first_lines(addresses, stride, n_rows), 0.0)

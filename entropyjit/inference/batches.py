@@ -25,7 +25,7 @@ Result = TypeVar("Result")
 _ELEMENTS_PER_ROW = 2
 _LEAST_CHUNK_ROWS = 1 << 14
 
-# A method of a predictor that turns scores into rows of the result, and may be given room for them.
+# An output is a `Predictor` method that turns scores into result rows, optionally in `out`.
 Output: TypeAlias = Callable[..., NDArray[Any]]
 OUTPUTS: dict[str, Output] = {
     "prediction": Predictor.predictions,
@@ -36,7 +36,7 @@ OUTPUTS: dict[str, Output] = {
 
 
 def _batches(n_rows: int, columns: list[Any], size: int, n_threads: int) -> list[slice]:
-    """Even batches for the threads, or else within Arrow's chunks, which saves joining those."""
+    """Divide the rows evenly among threads, within large Arrow chunks to avoid joining them."""
     lengths = [len(chunk) for chunk in getattr(next(iter(columns), None), "chunks", ())]
     if not 1 < len(lengths) <= n_rows // _LEAST_CHUNK_ROWS:
         lengths = [n_rows]
@@ -51,7 +51,7 @@ def _batches(n_rows: int, columns: list[Any], size: int, n_threads: int) -> list
 def _scorer(
     predictor: Predictor, table: Table, workers: Workers, trace: bool = False
 ) -> tuple[Callable[[slice], Scores], list[slice]]:
-    """A function that scores a batch of rows, and the batches."""
+    """Return a function that scores a slice of rows, and the slices to call it on."""
     places = predictor.locate(table)
     matrix = table.matrix if predictor.takes_matrix and not trace else None
     columns = [] if matrix is not None else workers.map(table.fetch, places)
@@ -74,7 +74,7 @@ def score_batches(
     n_jobs: int | None,
     trace: bool = False,
 ) -> list[Result]:
-    """What `extract` makes of each batch's scores, in order. There is at least one."""
+    """Score the data, and return `extract` of each batch in order. There is at least one batch."""
     if not is_path(data):
         table = as_table(data)
         with Workers(n_jobs, table.n_rows * _ELEMENTS_PER_ROW) as workers:
@@ -91,6 +91,7 @@ def score_batches(
 def score_input(
     predictor: Predictor, data: Any, output: Output, n_jobs: int | None
 ) -> NDArray[Any]:
+    """Score a table or files, and return the chosen output as one array."""
     if predictor.takes_matrix and (small := small_matrix(data)):
         matrix, header = small
         return output(

@@ -1,4 +1,4 @@
-"""Put columns into their bins."""
+"""Map the values of columns to a fitted discretizer's bins."""
 
 import weakref
 from functools import cached_property
@@ -52,14 +52,14 @@ class Binner:
         first_row: int = 0,
         first_feature: int = 0,
     ) -> None:
-        """A row of `out` for each of the matrix's columns at `places`, with NaN for missing."""
+        """Bin each of the matrix's columns at `places` into a row of `out`; missing gives NaN."""
         rows, block = matrix_rows(matrix, places), np.empty(binning.BLOCK_ROWS)
         binning.count_cuts_below(
             rows, self._limits, self._starts[first_feature:], block, out, first_row
         )
 
     def to_floats(self, index: int, column: Column, out: Floats) -> None:
-        """Ordinal codes, with NaN for missing."""
+        """Write a column's bin numbers to `out`, with NaN for missing values."""
         if self._are_few[index]:
             matrix = plain_numbers(column, self.features[index])[:, np.newaxis]
             self.fill(matrix, (0,), out[np.newaxis], 0, index)
@@ -80,6 +80,6 @@ _BINNERS: weakref.WeakKeyDictionary[BinsModel, dict[str, Binner]] = weakref.Weak
 
 
 def binner_of(model: BinsModel, encode: str) -> Binner:
-    """Made once, and kept apart from the model so that it is never pickled or saved."""
+    """Return a model's binner, cached outside the model so that it is never pickled or saved."""
     binners = _BINNERS.setdefault(model, {})
     return binners.get(encode) or binners.setdefault(encode, Binner(model, encode))

@@ -26,7 +26,7 @@ def _scored(model: TreeModel, output: str, frame: Any) -> Any:
 
 
 def lazy_scores(model: TreeModel, output: str, frame: Any) -> Any:
-    """Dask's threads are the only ones."""
+    """Score a Dask frame lazily, on one thread per partition, since Dask has its own threads."""
     needed = predictor_of(model).locate(header := as_table(frame._meta))
     if model.schema.named and header.named and needed:  # Then Dask reads no other columns.
         frame = frame[list(frame.columns[needed])]

@@ -29,7 +29,7 @@ def _indicator(tree: Tree, scores: Scores) -> Any:
 
 
 def decision_path(model: TreeModel, X: Any, n_jobs: int | None) -> Any:
-    """A sparse matrix of rows by nodes, with a 1 where a row, or a part of it, reaches a node."""
+    """Return a sparse matrix of rows by nodes, with a 1 where any part of a row reaches a node."""
     work = partial(_indicator, model.tree)
     batches = score_batches(predictor_of(model), X, work, n_jobs, trace=True)
     return sparse.vstack(batches, "csr", np.int64).sorted_indices()

@@ -25,7 +25,7 @@ def evaluate_file(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Measure a classifier on labelled Parquet or CSV files of any size.
+    r"""Measure a classifier on labelled Parquet or CSV files of any size.
 
     Args:
         model: A fitted classifier, or the path of a saved one.
@@ -34,6 +34,19 @@ def evaluate_file(
         event: The class whose lift and calibration are shown; by default the rarest in training.
         n_jobs: Threads; by default the classifier's own setting.
         progress: Called after each batch with the rows done and, if known, their total.
+
+    Returns:
+        An `Evaluation`, with `accuracy`, `baseline`, `log_loss`, `auc`, `precision`, `recall`,
+        `confusion` and more. Rows without a label are left out, and new labels count as wrong.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> _ = Path("test.csv").write_text("humidity,play\n62,yes\n70,no\n85,no\n95,no\n")
+        >>> ej.evaluate_file(model, "test.csv").accuracy
+        0.75
     """
     run = Run(model, source, n_jobs)
     fitted = fitted_model(run.model, TreeModel)

@@ -30,16 +30,16 @@ class Evaluation:
     """How a classifier did on labelled rows.
 
     Attributes:
-        classes: The model's.
+        classes: The model's classes, in the order of all figures by class.
         event: The class of `bands`, and with two classes that of `auc` and `average_precision`.
         n_rows: The rows that have a label.
-        confusion: Rows by true class and predicted class. The last row is for other labels.
+        confusion: Rows by true class and predicted class. The last row is for unknown labels.
         log_loss: The mean of -ln(probability of the true class).
         brier: The mean squared error of the probabilities: of one class if there are two, and
             otherwise summed over the classes.
-        expected_cost: The mean cost of a row under the model's `costs`; without any, the errors.
-        class_auc: By class, against all others; None where either side has no rows.
-        class_average_precision: Likewise.
+        expected_cost: The mean cost per row, which is the error rate if the model has no `costs`.
+        class_auc: Each class's one-vs-rest ROC AUC; None where either side has no rows.
+        class_average_precision: Each class's average precision; None if it has no rows.
         bands: A row for each tenth of the rows, by falling probability of `event`: its `lowest`
             and `highest` probability, `rows`, the mean `predicted` and the `observed` rate, `lift`,
             and the share of all events `captured` so far.
@@ -71,7 +71,7 @@ class Evaluation:
 
     @property
     def kappa(self) -> float | None:
-        """Cohen's kappa: the share of chance's errors that are avoided. None if it makes none."""
+        """Cohen's kappa, or None if agreement by chance is already certain."""
         shares = self.confusion / self.confusion.sum()
         chance = float(shares[:-1].sum(axis=1) @ shares.sum(axis=0))
         return (self.accuracy - chance) / (1 - chance) if chance < 1 else None
@@ -89,7 +89,7 @@ class Evaluation:
 
     @property
     def average_precision(self) -> float | None:
-        """Of `event`, or with more than two classes the mean over them."""
+        """The average precision of `event`, or with more than two classes the mean over them."""
         return self._overall(self.class_average_precision)
 
     def _hits_over(self, totals: Ints) -> list[float | None]:
@@ -98,21 +98,21 @@ class Evaluation:
 
     @property
     def precision(self) -> list[float | None]:
-        """By class; None for one that is never predicted."""
+        """Each class's precision; None for one that is never predicted."""
         return self._hits_over(self.confusion.sum(axis=0))
 
     @property
     def recall(self) -> list[float | None]:
-        """By class; None for one that has no rows."""
+        """Each class's recall; None for one that has no rows."""
         return self._hits_over(self.confusion[:-1].sum(axis=1))
 
 
 @dataclass(frozen=True)
 class LabelledBatch:
-    """Scored rows in a form that is small to send. Other labels count as one more class."""
+    """A summary of scored rows that is small to send. Unknown labels count as one more class."""
 
-    places: Ints  # of rows that end at one node, in the flattened table of nodes by true labels
-    weights: Floats  # at those places
+    places: Ints  # node * n_labels + true label, for the rows that end at a single node
+    weights: Floats  # the total weight at each of those places
     blends: Floats  # the probabilities of the other rows
     blend_labels: Ints
     blend_weights: Floats
@@ -121,7 +121,7 @@ class LabelledBatch:
 
 
 def labelled_batch(scores: Scores, truth: Ints, weights: Floats) -> LabelledBatch:
-    """`truth` is negative for other labels, and `weights` are zero for rows that do not count."""
+    """Summarize a scored batch. `truth` is -1 for unknown labels; rows of weight 0 are skipped."""
     n_labels, blended = scores.blends.shape[1] + 1, scores.blended_rows
     truth, is_counted = truth % n_labels, weights > 0
     is_whole = is_counted.copy()
@@ -140,7 +140,7 @@ def labelled_batch(scores: Scores, truth: Ints, weights: Floats) -> LabelledBatc
 
 
 class Evaluator:
-    """Sums up batches, from one tree or from several with the same classes, in flat memory."""
+    """Accumulates batches in bounded memory, from one tree or several with the same classes."""
 
     def __init__(self, model: TreeModel, event: int) -> None:
         self._model, self._event, n_classes = model, event, len(model.classes)
@@ -151,7 +151,7 @@ class Evaluator:
         self.n_rows = 0
 
     def _add_groups(self, probabilities: Floats, predicted: Ints, weights: Floats) -> None:
-        """Each group of rows has its probabilities, its class, and a weight for each true label."""
+        """Add groups of rows, each with probabilities, a prediction and a weight per true label."""
         np.add.at(self._confusion.T, predicted, weights)
         hits, rows = weights[:, :-1], weights.sum(axis=1)
         losses = -np.log(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
@@ -183,7 +183,7 @@ class Evaluator:
         return float(added.trace() / (added.sum() or 1))
 
     def evaluation(self, n_unlabelled: int) -> Evaluation:
-        """Needs at least one row."""
+        """Return the figures for the rows added so far, of which there must be at least one."""
         confusion, costs, classes = self._confusion, self._model.costs, self._model.classes
         total, is_whole = confusion.sum(), (confusion % 1 == 0).all()
         extra = costs["extra"] @ confusion[costs["true"], costs["predicted"]]
@@ -205,7 +205,7 @@ class Evaluator:
 
 @dataclass(frozen=True)
 class Validation:
-    """Cross-validation's result. Rows count by their own weight, and not by their class's."""
+    """The result of cross-validation, in which sample weights count and class weights do not."""
 
     evaluation: Evaluation  # of all held-out rows together
     accuracies: list[float]  # by fold
@@ -214,7 +214,7 @@ class Validation:
 def weigh_hits(
     model: TreeModel, table: Table, y: Any, sample_weight: Any, n_jobs: int | None
 ) -> tuple[float, float]:
-    """The weight of the rows that are predicted rightly, and of all that have a label."""
+    """Return the weight of the correctly predicted rows, and that of all labelled rows."""
     predictor, (table, given) = predictor_of(model), split_off_weights(table, sample_weight)
     truth, labelled = labels_like(table, y, model.classes)
     weights = labelled if given is None else labelled * np.asarray(given)

@@ -28,7 +28,7 @@ def _joined(*parts: Any) -> pa.Array:
 
 
 class Explainer:
-    """Takes scores that were traced."""
+    """Turns scores that were made with `trace=True` into explanations."""
 
     def __init__(self, model: TreeModel) -> None:
         self._model, self._book, self._predictor = model, Rulebook(model), predictor_of(model)
@@ -37,7 +37,7 @@ class Explainer:
         self._plain_texts: dict[int, str] = {}
 
     def _text(self, node: int, nulls: int) -> str:
-        """`nulls` has a bit for each tested feature."""
+        """Word the path to a node. `nulls` has a bit set for each tested feature that is null."""
         tree, rule = self._tree, self._book.rule(node)
         reasons = [
             self._book.show_reason(c, bool(nulls & self._bits[c.feature.name])) for c in rule
@@ -53,7 +53,7 @@ class Explainer:
         return self._plain_texts[node]
 
     def _conditions(self, scores: Scores, parts: Records) -> pa.DictionaryArray:
-        """Parts share a text if they end at one node, with nulls in the same of its columns."""
+        """Word each part's path, once per end node and pattern of nulls among its columns."""
         assert scores.nulls is not None
         coded = pa.array(parts["node"]).dictionary_encode()
         nodes, indices = coded.dictionary.to_pylist(), coded.indices.to_numpy().copy()
@@ -83,7 +83,7 @@ class Explainer:
     def _summaries(
         conditions: pa.DictionaryArray, parts: Records, starts: Ints
     ) -> pa.DictionaryArray:
-        """A text for each row, from those of its parts, which start at `starts`."""
+        """Join the texts of each row's heaviest parts. Row i's parts begin at `starts[i]`."""
         indices, counts = conditions.indices.to_numpy()[starts[:-1]], np.diff(starts)
         divided = np.flatnonzero(counts > 1)
         if len(divided) == 0:
@@ -126,10 +126,23 @@ class Explainer:
 
 
 def explain(model: Any, X: Any) -> pa.Table:
-    """A row for each of X: `prediction`, `leaf`, `explanation` and `paths`.
+    """List the conditions that led to each row's prediction.
 
-    `leaf` is the node that `apply` gives, and `explanation` the conditions that led there. `paths`
-    lists the `leaf`, `weight` and `conditions` of the row's parts: one, unless nulls divide it.
+    Args:
+        model: A fitted classifier.
+        X: A table or path with the columns that the tree tests.
+
+    Returns:
+        An Arrow table with a row for each of `X`: `prediction`, `leaf` (the node that `apply`
+        gives), `explanation` (the conditions as text) and `paths`. That lists the `leaf`, `weight`
+        and `conditions` of each path that the row takes: one, unless nulls divide the row.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> ej.explain(model, {"humidity": [62, 95]})["explanation"].to_pylist()
+        ['humidity <= 79', 'humidity > 79']
     """
     fitted = fitted_model(model, TreeModel)
     explainer, n_jobs = Explainer(fitted), getattr(model, "n_jobs", None)

@@ -28,7 +28,10 @@ _FIRST_TRANSITIONS_SHARE = 0.85
 def lay_out_paths(
     tree: Tree, features: Sequence[Feature], thresholds: Floats, tested: list[int]
 ) -> tuple[Paths, Ints]:
-    """Also returns the number of categories that each node tests, or -1."""
+    """Build the node records for following several paths per row.
+
+    Also return the number of categories that each node tests, or -1.
+    """
     sizes = [-1 if (size := features[index].n_categories) is None else size for index in tested]
     columns = np.where(tree.feature < 0, -1, np.searchsorted(tested, tree.feature))
     nodes, n_categories = np.empty(tree.node_count, FORK), np.array([*sizes, -1])[columns]
@@ -44,7 +47,7 @@ def lay_out_paths(
 
 
 def _answer_counts(tree: Tree, n_categories: Ints) -> Ints:
-    """Zero at leaves, and at the categorical tests that would take too much room."""
+    """Count each node's transitions: 0 at leaves and at categorical tests too large to lay out."""
     counts = np.where(n_categories >= 0, n_categories + FIRST_CATEGORY, _NUMERIC_ANSWERS)
     counts[tree.feature < 0] = 0
     categorical = np.flatnonzero(n_categories >= 0)
@@ -54,6 +57,7 @@ def _answer_counts(tree: Tree, n_categories: Ints) -> Ints:
 
 
 def lay_out_transitions(tree: Tree, paths: Paths, n_categories: Ints) -> Transitions:
+    """Build the table of transitions that `kernels.predict.transitions` describes."""
     nodes, counts = paths.nodes, _answer_counts(tree, n_categories)
     successors = 1 + np.cumsum(counts) - counts
     # Transition 0 is the root's. Every other is one answer to the test of its `source` node.
@@ -77,7 +81,7 @@ def lay_out_transitions(tree: Tree, paths: Paths, n_categories: Ints) -> Transit
     unsettled = np.where(
         stays, is_null & (branch == EVERY_CHILD), is_end & (tree.feature[target] >= 0)
     )
-    # An end tests its source's column again, so its answer is known, and leads back to itself.
+    # A final transition tests its source's column again, so its answer is known and can loop back.
     own_answer = np.where(is_null & ~from_category, NULL_ANSWER, 0)
     table = np.empty(len(source), TRANSITION)
     table["successors"] = np.where(is_end, np.arange(len(source)) - own_answer, successors[target])

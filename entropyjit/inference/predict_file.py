@@ -1,4 +1,4 @@
-"""Score files with a tree."""
+"""Stream files through a classifier, and write its predictions to one file."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -30,7 +30,7 @@ def predict_file(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> ScoringReport:
-    """Score Parquet or CSV files of any size, reading only the columns that are needed.
+    r"""Score Parquet or CSV files of any size, reading only the columns that are needed.
 
     Args:
         model: A fitted classifier, or the path of a saved one.
@@ -42,6 +42,19 @@ def predict_file(
         explain: Whether to add `explanation`, the conditions that led to the prediction.
         n_jobs: Threads; by default the classifier's own setting.
         progress: Called after each batch with the rows done and, if known, their total.
+
+    Returns:
+        A report with `n_rows`, the rows written, and `new_values`: per column, the number of rows
+        whose category the model has never seen.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> _ = Path("new.csv").write_text("day,humidity\n1,62\n2,95\n")
+        >>> ej.predict_file(model, "new.csv", "scored.parquet", keep="day").n_rows
+        2
     """
     run, keep = Run(model, source, n_jobs), tuple(dict.fromkeys(as_names(keep)))
     fitted = fitted_model(run.model, TreeModel)

@@ -24,7 +24,7 @@ Encoder = Callable[[Column], Floats]
 
 _BATCH_ELEMENTS = 1 << 21
 _LEAST_BATCH_ROWS, _MOST_BATCH_ROWS = 1 << 12, 1 << 17
-# In its usual mode, `take` would fill a copy of its `out` first.
+# In its default mode, `take` would fill a copy of its `out` first.
 _UNCHECKED: Final = "clip"
 
 
@@ -42,7 +42,7 @@ def _by_cuts(cutter: Cutter, first: float, null: float) -> Encoder:
 
 
 def _encoders(model: TreeModel) -> tuple[dict[str, Encoder], list[Floats]]:
-    """Make an encoder for each tested feature that is no plain number, and thresholds to match."""
+    """Make an encoder for each tested feature but plain numbers, and thresholds to match."""
     thresholds = np.concatenate([tree.threshold for tree in model.trees])
     exact = np.concatenate([tree.exact_threshold for tree in model.trees])
     encoders: dict[str, Encoder] = {}
@@ -95,7 +95,7 @@ class Predictor:
         )
 
     def _combined(self, by_tree: Iterable[Scores]) -> Scores:
-        """Average the trees. Every row of several trees is then a blend, as a divided row is."""
+        """Average the trees' scores. With several trees, every row counts as a blended row."""
         first = next(by_tree := iter(by_tree))
         if len(self._trees) == 1:
             return first
@@ -162,5 +162,5 @@ _PREDICTORS: weakref.WeakKeyDictionary[TreeModel, Predictor] = weakref.WeakKeyDi
 
 
 def predictor_of(model: TreeModel) -> Predictor:
-    """Lay a model out once, and keep that apart from it so that it is never pickled or saved."""
+    """Return a model's predictor, cached outside the model so as never to be pickled or saved."""
     return _PREDICTORS.get(model) or _PREDICTORS.setdefault(model, Predictor(model))

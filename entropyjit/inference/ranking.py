@@ -1,4 +1,4 @@
-"""Measure how well a class's probabilities rank the rows, and how true they are."""
+"""Measure how well a class's probabilities rank the rows, and how well they are calibrated."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,7 +23,7 @@ class Ranking:
 
     @classmethod
     def of(cls, scores: Floats, hits: Floats, rows: Floats) -> Self:
-        """Scores may repeat, and come in any order."""
+        """Total the rows by distinct score. Scores may repeat, and come in any order."""
         distinct, numbers = np.unique(-scores, return_inverse=True)
         if len(distinct) > _MOST_SCORES:
             mantissas, exponents = np.frexp(-scores)

@@ -13,7 +13,7 @@ from entropyjit.io.atomic import refuse_overwriting
 from entropyjit.io.locations import StrPath
 from entropyjit.io.writing import write_batches
 
-# A batch of output, and the count of each column's values that the model has never seen.
+# This pairs a batch of output columns with the count of each column's unseen categories.
 Written = tuple[list[Any], Mapping[str, int]]
 
 

@@ -1,4 +1,4 @@
-"""A model and the files that it is applied to."""
+"""Open a model and the files that it is applied to, and report progress through them."""
 
 import contextlib
 import os
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 
 class Run:
-    """`model` is an estimator, or the path of a saved one."""
+    """One application of a model, given as an estimator or a saved file's path, to input files."""
 
     def __init__(self, model: Any, source: Source | StrPath, n_jobs: int | None) -> None:
         n_jobs = getattr(model, "n_jobs", None) if n_jobs is None else n_jobs

@@ -20,13 +20,16 @@ from entropyjit.workers import Workers
 
 Result = TypeVar("Result")
 
-# A read has more to set up than a batch in memory.
+# A read from a file has more overhead than a batch in memory, so it takes more rows.
 _BATCHES_PER_READ = 3
 
 
 @dataclass(frozen=True)
 class Pass(Generic[Result]):
-    """`work` takes a batch's columns for `features`, its kept columns and its number of rows."""
+    """A job to run on every batch of some files.
+
+    `work` takes a batch's columns for `features`, its kept columns and its number of rows.
+    """
 
     features: Sequence[Feature]
     locate: Callable[[Table], list[int]]
@@ -59,7 +62,7 @@ def _common_type(name: str, columns: list[tuple[OpenFile, str]]) -> pa.DataType:
 
 
 def kept_fields(files: list[OpenFile], keep: Sequence[str]) -> list[pa.Field]:
-    """In types that hold the values of every file."""
+    """Return the fields of the kept columns, in types that hold the values of every file."""
     by_column = zip(*(_kept_names(file, keep) for file in files), strict=True)
     return [
         pa.field(name, _common_type(name, list(zip(files, own, strict=True))))
@@ -88,7 +91,7 @@ def _work_on(
 def run_pass(
     job: Pass[Result], files: list[OpenFile], scheduler: str | None
 ) -> Generator[tuple[int, Result]]:
-    """Each batch's rows and result, in input order. Every file's columns are checked first."""
+    """Yield each batch's row count and result in order, after checking every file's columns."""
 
     def loaders(
         file: OpenFile, located: list[str], kept: list[str]

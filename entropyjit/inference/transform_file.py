@@ -39,20 +39,32 @@ def transform_file(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> ScoringReport:
-    """Copy files of any size into one, with bins in place of the columns that a discretizer cuts.
+    r"""Copy files of any size into one, with bins in place of the columns that a discretizer cuts.
 
     Args:
         model: A fitted discretizer, or the path of a saved one.
         source: A file, folder or glob, or a `source`.
         destination: A CSV file if its name says so, and otherwise Parquet; replaced atomically.
-        encode: How bins are written; by default as the discretizer does.
+        encode: "ordinal" or "interval"; by default the discretizer's own setting.
         n_jobs: Threads; by default the discretizer's own setting.
         progress: Called after each batch with the rows done and, if known, their total.
+
+    Returns:
+        A report whose `n_rows` is the number of rows written.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.MDLPDiscretizer().fit(table, "play")
+        >>> _ = Path("new.csv").write_text("day,humidity\n1,62\n2,95\n")
+        >>> ej.transform_file(model, "new.csv", "binned.parquet").n_rows
+        2
     """
     run = Run(model, source, n_jobs)
     fitted, header = fitted_model(run.model, BinsModel), run.files[0].header
     binner = binner_of(fitted, encode or run.encode or "ordinal")
-    # Parquet has types, so the CSV columns that were no text in training get theirs.
+    # From CSV to Parquet, columns that pass through are cast to the types they had in training.
     gains_types = header.from_csv and not is_csv(location_of(destination).path)
     passed = (
         f for f in fitted.features if f.kind is Kind.PASSED and header.find(f.name) is not None
@@ -81,7 +93,7 @@ def transform_file(
     job = Pass([*binner.features, *typed], locate, keep, binner.batch_rows, work)
     schema = pa.schema(fields[index] for index in order)
     if described := run.files[0].pandas_metadata:
-        # An index must stay known as one, or it would become a feature of the next fit.
+        # A pandas index must stay marked as one, or it would become a feature of the next fit.
         stored = [name for name in described["index_columns"] if isinstance(name, str)]
         columns = [column for column in described["columns"] if column["field_name"] not in binned]
         described |= {"index_columns": stored, "columns": columns}

@@ -20,12 +20,12 @@ from entropyjit.kernels.arrays import Floats
 from entropyjit.model.bins import BinsModel
 from entropyjit.workers import Workers
 
-# Binning so many elements costs about as much as fitting one.
+# Binning this many elements costs about as much as fitting one.
 _ELEMENTS_PER_FITTED_ELEMENT = 8
 
 
 def _columns(model: BinsModel, table: Table, workers: Workers) -> list[tuple[Column, int | None]]:
-    """Each feature's column, and its place among the binned ones."""
+    """Return each feature's column, and its index among the binned features or None."""
     places = locate(model.features, list(range(len(model.features))), model.schema.named, table)
     binned = {feature.name: index for index, feature in enumerate(model.binned)}
 
@@ -63,7 +63,7 @@ def _from_matrix(binner: Binner, matrix: NDArray[Any], places: Places, workers: 
 
 
 def to_array(model: BinsModel, encode: str, data: Any, n_jobs: int | None) -> NDArray[Any]:
-    """Of floats if they hold every column exactly, and otherwise of objects."""
+    """Bin a table into an array: of floats if they hold every column exactly, else of objects."""
     binner = binner_of(model, encode)
     if binner.takes_matrix and (small := small_matrix(data)):
         matrix, header = small
@@ -98,7 +98,7 @@ def to_array(model: BinsModel, encode: str, data: Any, n_jobs: int | None) -> ND
 
 
 def to_pandas(model: BinsModel, encode: str, frame: Any, n_jobs: int | None) -> Any:
-    """From a pandas frame, whose index and other columns stay just as they are."""
+    """Bin a pandas frame, leaving its index and its uncut features exactly as they are."""
     table = to_table(model, encode, as_table(frame), n_jobs)
     passed = [f.name for f in model.features if f.kind is Kind.PASSED and f.name in frame.columns]
     binned = table.drop_columns(passed).to_pandas().reindex(range(len(frame))).set_axis(frame.index)
@@ -106,7 +106,7 @@ def to_pandas(model: BinsModel, encode: str, frame: Any, n_jobs: int | None) -> 
 
 
 def _objects(column: pa.ChunkedArray) -> NDArray[Any]:
-    """With None for null, where NumPy's own types would turn integers into floats."""
+    """Convert a column to objects with None for null, as NaN would make integers floats."""
     if is_text(value_type(column)):
         return decoded(column).cast(pa.large_string()).to_numpy()
     return np.fromiter(column.to_pylist(), object, len(column))

@@ -1,4 +1,4 @@
-"""Run the prediction kernels on columns that are already in a tree's terms."""
+"""Send encoded rows down one tree, with the kernels or, for small inputs, with NumPy."""
 
 import functools
 import importlib
@@ -38,19 +38,22 @@ def _kernels() -> ModuleType:
 
 
 class Scores(NamedTuple):
-    """Where a batch's rows ended. Those that took several paths have probabilities of their own."""
+    """The node at which each row of a batch ended.
+
+    Rows that took several paths are "blended", and have their own probabilities in `blends`.
+    """
 
     nodes: Ints
     blended_rows: Ints
     blends: Floats
-    # If traced: where the parts of the blended rows ended, and for each row a bit per tested null.
+    # Only tracing fills these: where each part of a blended row ended, and each row's null bitmask.
     parts: Records
     nulls: NDArray[np.uint8] | None = None
     # Per column, the rows whose category the model has never seen.
     new_values: Mapping[str, int] = MappingProxyType({})
 
     def all_parts(self) -> Records:
-        """Of every row, in order."""
+        """Return the parts of all rows in row order. An undivided row is one part of weight 1."""
         counts = np.maximum(np.bincount(self.parts["row"], minlength=len(self.nodes)), 1)
         parts = np.empty(counts.sum(), PART)
         parts["row"], parts["weight"] = np.repeat(np.arange(len(counts)), counts), 1.0
@@ -62,7 +65,7 @@ class Scores(NamedTuple):
 
 
 def _walk(transitions: Transitions, columns: Floats) -> Ints:
-    """Each row's last node, as `traverse` gives it."""
+    """Return each row's last node as the `traverse` kernel does, but with NumPy alone."""
     rows = np.arange(columns.shape[1])
     nodes, indices = np.zeros_like(rows), np.zeros_like(rows)
     while len(rows):
@@ -76,13 +79,13 @@ def _walk(transitions: Transitions, columns: Floats) -> Ints:
 
 
 def follow_paths(paths: Paths, rows: Rows, nodes: Ints, trace: bool) -> Scores:
-    """Finish the rows for which `nodes` holds the complement of the node that they are at."""
+    """Finish the unsettled rows, for which `nodes` holds `~node`, along all their paths."""
     unsettled, follow = np.flatnonzero(nodes < 0), _kernels().follow_all_paths
     blends = np.zeros((len(unsettled), paths.probabilities.shape[1]))
     starts = nodes[unsettled]
     blending = Blending(unsettled, blends, np.empty(len(paths.nodes), PART), _NO_PARTS)
     n_paths = follow(paths, rows, blending, nodes)
-    if trace:  # Again, now that it is known how much room the paths need.
+    if trace:  # The first pass counted the paths, so a second one can record them.
         nodes[unsettled], blends[:] = starts, 0.0
         blending = blending._replace(parts=np.empty(n_paths, PART))
         follow(paths, rows, blending, nodes)
@@ -90,7 +93,7 @@ def follow_paths(paths: Paths, rows: Rows, nodes: Ints, trace: bool) -> Scores:
 
 
 class Traversal:
-    """Sends encoded rows down one tree. They have a column for each of the features `tested`."""
+    """Sends encoded rows, which have a column for each feature in `tested`, down one tree."""
 
     def __init__(
         self, tree: Tree, features: Sequence[Feature], thresholds: Floats, tested: list[int]

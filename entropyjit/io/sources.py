@@ -1,4 +1,4 @@
-"""A path, with the options for reading it."""
+"""Describe an input path together with the options for reading it."""
 
 import os
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ CSV_SUFFIXES = {".csv", ".tsv", ".txt"}
 
 @dataclass(frozen=True)
 class Source:
-    """Made by `source`."""
+    """A path and its reading options, as `source` returns them."""
 
     path: str
     ignore: tuple[str, ...] = ()
@@ -42,18 +42,29 @@ def source(
     date_format: str | None = None,
     scheduler: str | None = None,
 ) -> Source:
-    """A Parquet or CSV file, folder or glob with reading options; accepted wherever a path is.
+    r"""Attach reading options to a Parquet or CSV file, folder or glob.
 
     Args:
         path: The file, folder or glob, or its URL.
-        ignore: Columns that are no features.
+        ignore: Columns that are not to be used as features.
         separator: The CSV separator. By default it is taken from the header.
         decimal: The CSV decimal mark, "." or ",". By default a point, unless that is ambiguous.
         encoding: The CSV text encoding.
         skip_rows: The number of lines above the CSV header.
-        null_markers: CSV cells that mean "missing" in every column.
+        null_markers: CSV fields that mean "missing" in every column.
         date_format: A `strptime` format for CSV dates that are not ISO 8601.
         scheduler: The address of a Dask scheduler, whose workers then read and process the files.
+
+    Returns:
+        An object that is accepted wherever a table's path is. Nothing is read yet.
+
+    Example:
+        >>> from pathlib import Path
+        >>> import entropyjit as ej
+        >>> _ = Path("days.csv").write_text("day;sky;play\n1;sun;yes\n2;rain;no\n")
+        >>> days = ej.source("days.csv", separator=";", ignore="day")
+        >>> ej.ID3Classifier().fit(days, "play").feature_names_in_.tolist()
+        ['sky']
     """
     if not isinstance(path, str | os.PathLike):
         raise InputError(
@@ -92,6 +103,7 @@ def compression_of(path: PurePath) -> str | None:
 
 
 def format_suffix(path: PurePath) -> str:
+    """Return the suffix that names the format, ignoring any compression suffix."""
     return (path.with_suffix("") if compression_of(path) else path).suffix.lower()
 
 

@@ -1,4 +1,4 @@
-"""Information measures in bits, and the partition of one column."""
+"""Public functions that measure entropy and gain in bits, and partition one column."""
 
 from typing import Any
 
@@ -26,7 +26,20 @@ def _one_column(values: Any, name: str) -> Table:
 
 
 def entropy(labels: Any, sample_weight: Any = None) -> float:
-    """The entropy of some labels."""
+    """Compute the Shannon entropy of class labels.
+
+    Args:
+        labels: A list, series or 1-D array.
+        sample_weight: A weight for each label.
+
+    Returns:
+        The entropy in bits; 0 for an empty input.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> ej.entropy(["yes", "yes", "no", "no"])
+        1.0
+    """
     table = _one_column(labels, "labels")
     if table.n_rows == 0:
         return 0.0
@@ -36,7 +49,7 @@ def entropy(labels: Any, sample_weight: Any = None) -> float:
 
 
 def _measure(column: TrainingColumn, data: TrainingSet) -> tuple[float, float, int]:
-    """The gain, the gain ratio and the number of values, of which null is one."""
+    """Return a column's gain, gain ratio and number of values, counting null as a value."""
     labels, n_classes = data.labels, len(data.labels.classes)
     values: Ints = np.add(column.values, 1, dtype=np.int64)
     pairs = values * n_classes + labels.codes
@@ -54,10 +67,27 @@ def _measure(column: TrainingColumn, data: TrainingSet) -> tuple[float, float, i
 def rank_features(
     X: Any, y: Any, sample_weight: Any = None, *, categorical: Any = None, n_jobs: int | None = None
 ) -> pa.Table:
-    """A row per column, by falling gain: `feature`, `gain`, `gain_ratio` and `values`.
+    """Rank a table's columns by their information gain about the class.
 
     Columns are read as ID3 reads them: numbers are cut by MDLP unless they take at most ten
     values, and null is one more value.
+
+    Args:
+        X: An Arrow table or stream, any data frame, a 2-D array, a path or a `source`.
+        y: A label for each row, or the name of the column of `X` that holds them.
+        sample_weight: A weight for each row, or the name of the column that holds them.
+        categorical: Names or positions of columns that hold categories although they are numbers.
+        n_jobs: Threads; by default every core that the process may use.
+
+    Returns:
+        An Arrow table with a row per column, by falling gain: `feature`, `gain` in bits,
+        `gain_ratio`, and `values`, the number of its distinct values or bins.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"windy": [0, 1, 0, 1], "wet": [0, 0, 1, 1], "play": ["yes", "yes", "no", "no"]}
+        >>> ej.rank_features(table, "play").select(["feature", "gain"]).to_pylist()
+        [{'feature': 'wet', 'gain': 1.0}, {'feature': 'windy', 'gain': 0.0}]
     """
     table = load_table(X, y, n_jobs)
     with Workers(n_jobs, table.n_rows * len(table.names)) as workers:
@@ -72,14 +102,42 @@ def rank_features(
 
 
 def information_gain(values: Any, labels: Any, sample_weight: Any = None) -> float:
-    """What one column, read as in `rank_features`, tells about the labels."""
+    """Compute how much splitting on one column lowers the entropy of the labels.
+
+    Args:
+        values: A list, series or 1-D array, which is read as in `rank_features`.
+        labels: The class of each value.
+        sample_weight: A weight for each value.
+
+    Returns:
+        The gain in bits.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> ej.information_gain(["sun", "cloud", "rain", "rain"], ["yes", "yes", "no", "no"])
+        1.0
+    """
     return float(
         rank_features(_one_column(values, "values"), labels, sample_weight)["gain"][0].as_py()
     )
 
 
 def gain_ratio(values: Any, labels: Any, sample_weight: Any = None) -> float:
-    """The information gain over the entropy of the column itself."""
+    """Compute a column's information gain divided by the entropy of the column itself.
+
+    Args:
+        values: A list, series or 1-D array, which is read as in `rank_features`.
+        labels: The class of each value.
+        sample_weight: A weight for each value.
+
+    Returns:
+        A ratio from 0 to 1, which is 0 if the column gains nothing.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> round(ej.gain_ratio(["sun", "cloud", "rain", "rain"], ["yes", "yes", "no", "no"]), 3)
+        0.667
+    """
     ranking = rank_features(_one_column(values, "values"), labels, sample_weight)
     return float(ranking["gain_ratio"][0].as_py())
 
@@ -93,10 +151,19 @@ def _unzipped(pairs: Any) -> tuple[list[Any], list[Any]]:
 
 
 def partition(values: Any, labels: Any = None) -> list[Any]:
-    """The walls that recursive minimal entropy partitioning (RMEP) puts in one column.
+    """Cut one numeric column by recursive minimal entropy partitioning (RMEP).
 
-    Takes `(value, label)` pairs, or values and labels. A wall is the smallest value of the
-    interval above it.
+    Args:
+        values: A list, series or 1-D array; or, without `labels`, `(value, label)` pairs.
+        labels: The class of each value.
+
+    Returns:
+        The walls in ascending order. A wall is the smallest value of the interval above it.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> ej.partition([(0.5, "no"), (1.0, "yes")] * 5)
+        [1.0]
     """
     if labels is None:
         values, labels = _unzipped(values)

@@ -1,4 +1,4 @@
-"""What every fitted model has, and how a function finds the model in what it is given."""
+"""The base class of fitted models, and the lookup of the model inside an estimator."""
 
 from dataclasses import dataclass
 from typing import ClassVar, TypeVar
@@ -29,7 +29,7 @@ Wanted = TypeVar("Wanted", bound=Model)
 
 
 def fitted_model(estimator: object, wanted: type[Wanted]) -> Wanted:
-    """The model inside an estimator, or a model as it is."""
+    """Return the model that was given, or an estimator's, after checking its kind."""
     model = getattr(estimator, "model_", estimator)
     if isinstance(model, wanted):
         return model

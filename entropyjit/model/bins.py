@@ -1,4 +1,4 @@
-"""The fitted bins."""
+"""The fitted model of a discretizer."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ def checked_encoding(encode: str) -> str:
 
 @dataclass(frozen=True, eq=False)
 class BinsModel(Model):
-    """The binned features hold their cuts; the others pass through."""
+    """A fitted discretizer, whose binned features hold their cuts. The others pass through."""
 
     described = "a discretizer"
 

@@ -1,4 +1,4 @@
-"""Prove that a model from a file is safe for kernels, which check no bounds."""
+"""Check that a model from a file is safe for the kernels, which check no bounds."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -110,7 +110,7 @@ def _check_tests(tree: Tree, features: tuple[Feature, ...]) -> None:
 
 
 def check_model(model: Model) -> None:
-    """Raises a ValueError that names the first fault."""
+    """Raise a ValueError that names the model's first fault, if it has any."""
     _check_schema(model)
     for tree in model.trees if isinstance(model, TreeModel) else ():
         _check_shape(tree)

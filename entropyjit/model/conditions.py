@@ -1,4 +1,4 @@
-"""What a node's test asks of the rows that take one of its branches. Every view starts here."""
+"""Describe each branch of a node as a condition on one column. All exports build on these."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,10 @@ Bound = int | float | None
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Condition:
-    """Known values pass if they are among `codes`, or without those if `above < x <= at_most`."""
+    """A test on one column. A value passes if it is in `codes`, or if `above < x <= at_most`.
+
+    The bounds apply only where `codes` is None. Empty `codes` let nothing but nulls pass.
+    """
 
     feature: Feature
     null_share: float  # how much of a row passes if its value is null
@@ -22,7 +25,7 @@ class Condition:
     at_most: Bound = None
 
     def narrowed(self, later: "Condition") -> "Condition":
-        """Both conditions, which are on one column."""
+        """Return the conjunction of this condition and a later one on the same column."""
         codes = self.codes if later.codes is None else later.codes
         if self.codes is not None and later.codes is not None:
             codes = tuple(sorted(set(self.codes).intersection(later.codes)))
@@ -35,15 +38,15 @@ class Condition:
 
     @property
     def takes_pool(self) -> bool:
-        """Whether values pass that the feature does not list. Their code is the last."""
+        """Whether the pool of rare and unseen categories passes. It has the last code."""
         return self.feature.pooled and (self.codes or ())[-1:] == (self.feature.pool,)
 
     def failing_codes(self) -> list[int]:
-        """The listed categories that do not pass."""
+        """Return the codes of the categories outside the pool that do not pass."""
         return sorted(set(range(self.feature.pool)).difference(self.codes or ()))
 
     def passing_codes(self) -> range | tuple[int, ...] | None:
-        """Also for an ordered category, whose bounds are positions. None for plain numbers."""
+        """Return the codes that pass, also of an ordered category; None for plain numbers."""
         if self.codes is not None or self.feature.categories is None:
             return self.codes
         first = 0 if self.above is None else math.floor(self.above) + 1
@@ -57,7 +60,7 @@ def bin_bounds(feature: Feature, code: int) -> tuple[Bound, Bound]:
 
 
 def conditions_of(model: TreeModel, node: int) -> list[Condition]:
-    """One for each child."""
+    """Return the condition that leads to each child of a node."""
     tree = model.tree
     feature, null_child = model.features[tree.feature[node]], int(tree.null_child[node])
     first = int(tree.first_child[node])

@@ -1,4 +1,4 @@
-"""The model file's envelope: an Arrow IPC file of one row, with a version and a checksum."""
+"""Read and write the model file's container: one Arrow IPC row, a version and a checksum."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ NOT_A_MODEL = "is not an entropyjit model. Name a file that save or train wrote.
 _VERSION_KEY = b"entropyjit.version"
 _CHECKSUM_KEY = b"entropyjit.sha256"
 _DESCRIPTION_KEY = b"entropyjit.model"
-# Stands where the checksum goes while the checksum is computed.
+# This placeholder takes the checksum's place while the file is hashed.
 _BLANK_CHECKSUM = hashlib.sha256(b"entropyjit").hexdigest().encode()
 
 
@@ -26,7 +26,7 @@ def _checksum(blanked: bytes) -> bytes:
 
 
 def seal(arrays: Arrays, description: dict[str, Any]) -> bytes:
-    """The bytes of a file that holds each array as the one list of a column."""
+    """Return the bytes of a one-row file in which each array is a list column."""
     metadata = {
         _VERSION_KEY: str(FORMAT_VERSION),
         _CHECKSUM_KEY: _BLANK_CHECKSUM,

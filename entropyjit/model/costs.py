@@ -1,4 +1,4 @@
-"""The costs of errors, and the choice of a class from probabilities."""
+"""Check misclassification costs, and choose the class of least expected cost."""
 
 import math
 import numbers
@@ -13,7 +13,7 @@ from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.predict.outputs import COST
 
 # Beyond this, a cost of 1 would be lost in rounding beside the others.
-DEAREST = 1e9
+_MAX_COST = 1e9
 
 
 def checked_costs(costs: Any) -> Mapping[Any, float]:
@@ -28,8 +28,8 @@ def checked_costs(costs: Any) -> Mapping[Any, float]:
             f"{{('bad', 'good'): 5}}, not {costs!r}."
         )
     for pair, cost in costs.items():
-        if not isinstance(cost, numbers.Real) or not 0 <= float(cost) <= DEAREST:
-            raise InputError(f"costs must be from 0 to {DEAREST:g}, but {pair!r} has {cost!r}.")
+        if not isinstance(cost, numbers.Real) or not 0 <= float(cost) <= _MAX_COST:
+            raise InputError(f"costs must be from 0 to {_MAX_COST:g}, but {pair!r} has {cost!r}.")
     return costs
 
 
@@ -45,7 +45,7 @@ def class_position(label: Any, classes: list[Any], parameter: str) -> int:
 
 
 def cost_records(costs: Mapping[Any, float], classes: pa.Array) -> Records:
-    """List the pairs whose cost is not the usual one, in the form of `kernels.outputs`."""
+    """List the pairs whose cost differs from 0-1 loss, as sorted `COST` records."""
     labels, extras = classes.to_pylist() if costs else [], {}
     for pair, cost in costs.items():
         true, predicted = (class_position(label, labels, "costs") for label in pair)
@@ -55,18 +55,18 @@ def cost_records(costs: Mapping[Any, float], classes: pa.Array) -> Records:
 
 
 def listed_costs(costs: Records) -> Floats:
-    """The whole cost of each listed pair."""
+    """Return the full cost of each listed pair, of which a record holds only the extra."""
     return costs["extra"] + (costs["true"] != costs["predicted"])
 
 
 def cheapest_error(costs: Records) -> float:
-    """The lowest cost above zero, or 1 if that is lower."""
+    """Return the lowest cost above zero, or 1 if that is lower."""
     whole = listed_costs(costs)
-    return float(whole.min(initial=1.0, where=whole > 1 / DEAREST))
+    return float(whole.min(initial=1.0, where=whole > 1 / _MAX_COST))
 
 
 def savings(probabilities: Floats, costs: Records) -> Floats:
-    """One minus the expected cost of predicting each class. Without costs, its probability."""
+    """Return 1 minus each prediction's expected cost, which without costs is its probability."""
     saved = probabilities.copy() if len(costs) else probabilities
     for true, predicted, extra in costs.tolist():
         saved[:, predicted] -= extra * probabilities[:, true]
@@ -74,7 +74,7 @@ def savings(probabilities: Floats, costs: Records) -> Floats:
 
 
 def choose_classes(probabilities: Floats, costs: Records, tie: float = 0.0) -> Ints:
-    """For each row, the first class whose expected cost is within `tie` of the least."""
+    """Return each row's first class whose expected cost is within `tie` of the least."""
     saved = savings(probabilities, costs)
     if not tie:
         return saved.argmax(axis=1)

@@ -23,7 +23,7 @@ from entropyjit.model.checks import check_model
 from entropyjit.model.container import MAGIC, NOT_A_MODEL, Arrays, seal, unseal
 from entropyjit.model.tree import CURVE, Tree, TreeModel
 
-# Each of these holds the arrays of all trees, one after another.
+# In the file, each of these arrays is the concatenation over all trees.
 _BY_NODE = dict.fromkeys(("feature", "first_child", "n_children", "null_child"), pa.int32()) | {
     "threshold": pa.float64(),
     "exact_threshold": pa.int64(),
@@ -156,7 +156,7 @@ def _rebuild(version: int, arrays: Arrays, description: dict[str, Any]) -> Saved
 
 
 def from_bytes(content: bytes, name: str) -> SavedModel:
-    """Check the content in full before any kernel can see it. `name` is for messages."""
+    """Parse a model, and check it in full before any kernel sees it. `name` is for messages."""
     try:
         return _rebuild(*unseal(content))
     except ModelFileError as error:

@@ -34,7 +34,7 @@ def migrate_contents(version: int, arrays: Arrays, description: dict[str, Any]) 
 
 
 def migrate_model(version: int, arrays: Arrays, model: Model) -> Model:
-    """Work out what needs a checked model: format 1 holds a smoothing, and no probabilities."""
+    """Compute format 1's probabilities from its stored smoothing. The model must be checked."""
     if version > 1 or not isinstance(model, TreeModel):
         return model
     (smoothing,) = arrays["smoothing"].to_pylist()

@@ -1,4 +1,4 @@
-"""The conditions that lead to each node, merged per column and put into words."""
+"""Collect the conditions that lead to each node, merge them per column, and word them."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,7 +14,7 @@ _MOST_EXCLUDED, _OR_RARE = 5, " or rare"
 
 
 def _show_bound(feature: Feature, bound: int | float) -> tuple[str, bool]:
-    """Also returns whether the value shown lies on the upper side."""
+    """Format a bound, and say whether the value shown belongs to the upper side."""
     return show_threshold(feature, bound, not feature.walls), feature.walls or is_shown_above(
         feature, bound
     )
@@ -34,7 +34,7 @@ def _show_range(feature: Feature, above: Bound, at_most: Bound) -> str:
 
 
 class Rulebook:
-    """Works out only what it is asked for, and nothing twice."""
+    """Computes a tree's rules and their text on demand, and caches them."""
 
     def __init__(self, model: TreeModel, event: int | None = None) -> None:
         self.model, self.event = model, event  # the class whose rate is shown, if any
@@ -47,7 +47,7 @@ class Rulebook:
         return conditions_of(self.model, node)
 
     def branch(self, node: int) -> Condition:
-        """What its parent asks of the rows that go to a node."""
+        """Return the condition on the branch from a node's parent to the node."""
         if node not in self._branches:
             parent = int(self.model.tree.parent[node])
             first = int(self.model.tree.first_child[parent])
@@ -55,7 +55,7 @@ class Rulebook:
         return self._branches[node]
 
     def rule(self, node: int) -> Iterable[Condition]:
-        """One condition for each column on the way to a node, in the order of their first tests."""
+        """Return a merged condition per column tested above a node, in order of first test."""
         path = []
         while node not in self._rules:
             path.append(node)
@@ -107,7 +107,7 @@ class Rulebook:
         return f"{show_text(feature.name)} {shown}"
 
     def show(self, condition: Condition, most_values: int | None = None) -> str:
-        """Nulls are mentioned where training met them."""
+        """Word a condition, mentioning nulls only if training sent some this way."""
         if condition.codes == ():
             return f"{show_text(condition.feature.name)} is null"
         test = (
@@ -123,13 +123,13 @@ class Rulebook:
         return self._tests[condition]
 
     def show_clause(self, condition: Condition) -> str:
-        """To stand beside others."""
+        """Word a condition for joining with "and", in parentheses if it contains an "or"."""
         text = self.show(condition)
         has_bins = condition.feature.categories is None and len(condition.codes or ()) > 1
         return f"({text})" if has_bins or text.endswith((" or null", _OR_RARE)) else text
 
     def show_reason(self, condition: Condition, is_null: bool) -> str:
-        """Why one row passed."""
+        """Word why one row passed a condition, given whether its value is null."""
         if not is_null:
             return self._test(condition)
         null = f"{show_text(condition.feature.name)} is null"

@@ -1,4 +1,4 @@
-"""The fitted tree."""
+"""The fitted model of a classifier: trees as flat arrays, with their schema."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,7 +26,7 @@ CURVE = record_type(
 
 
 def depth_of(parents: Ints) -> int:
-    """The depth of a tree in breadth-first order, which is that of its last node."""
+    """Return the depth of a tree in breadth-first order, which is that of its last node."""
     depth, node = 0, len(parents) - 1
     while node > 0:
         depth, node = depth + 1, parents[node]
@@ -35,15 +35,15 @@ def depth_of(parents: Ints) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Flat arrays with an item per node, in breadth-first order from the root at index 0.
+    """A tree as flat arrays with an item per node, in breadth-first order from the root at 0.
 
     Attributes:
         feature: The tested column, among the features; -1 at a leaf.
         threshold: The first child takes `x <= threshold`; NaN where the test is not numeric, and
             infinity where it only asks whether the value is null.
         exact_threshold: The threshold of a column whose integers float64 cannot hold.
-        first_child: Children are adjacent; 0 at a leaf.
-        n_children: 0 at a leaf.
+        first_child: The index of the first child, which its siblings follow; 0 at a leaf.
+        n_children: The number of children; 0 at a leaf.
         null_child: The branch that takes nulls; -1 if they go down all in proportion, and -2 if
             they stop here.
         nulls_seen: Whether training sent nulls to `null_child`. If not, it is the heaviest branch.
@@ -51,9 +51,9 @@ class Tree:
         category_start: Node i's categories are `category_start[i] : category_start[i + 1]` of the
             next two arrays.
         category_code: Positions among the feature's categories, ascending within a node.
-        category_child: The branch that each takes.
-        values: What each node puts out, by class. None if that is just its training rates.
-        costs: The pairs of a true and a predicted class whose cost is not the usual one.
+        category_child: The branch that each of those categories takes.
+        values: Each node's probabilities by class. None if they are just its training rates.
+        costs: The pairs of a true and a predicted class whose cost differs from 0-1 loss.
         class_rows: The training rows of each class, where they had weights; otherwise None.
     """
 
@@ -73,7 +73,7 @@ class Tree:
     class_rows: Floats | None = None
 
     def __post_init__(self) -> None:
-        # A predictor is laid out once, and would not see a later change.
+        # The arrays are read-only because the cached predictor would not see a later change.
         for name, array in vars(self).items():
             if array is not None:
                 object.__setattr__(self, name, read_only(array))
@@ -97,12 +97,12 @@ class Tree:
 
     @cached_property
     def rows(self) -> Floats:
-        """The number of training rows. It has a fraction where nulls divide rows."""
+        """Each node's number of training rows, which is fractional where nulls divide rows."""
         return read_only(self.rows_by_class.sum(axis=1))
 
     @cached_property
     def levels(self) -> list[slice]:
-        """The nodes of each depth."""
+        """The slice of nodes at each depth."""
         levels = [slice(0, 1)]
         while (start := levels[-1].stop) < self.node_count:
             levels.append(slice(start, int(np.searchsorted(self.parent, start))))
@@ -121,12 +121,12 @@ class Tree:
 
     @cached_property
     def label(self) -> Ints:
-        """The class of least expected cost, by default the most probable. The lowest wins ties."""
+        """Each node's class of least expected cost, or most probable. The first wins ties."""
         return read_only(choose_classes(self.probabilities, self.costs))
 
     @cached_property
     def parent(self) -> Ints:
-        """-1 at the root."""
+        """Each node's parent; -1 at the root."""
         return read_only(np.append(-1, np.repeat(np.arange(self.node_count), self.n_children)))
 
     @cached_property
@@ -134,7 +134,7 @@ class Tree:
         return depth_of(self.parent)
 
     def importances(self, n_features: int) -> Floats:
-        """Each feature's share of the information that all tests gain."""
+        """Return each feature's share of the information that all tests gain."""
         information = self.weight * entropy_of(self.class_weights)
         below = np.bincount(self.parent[1:], information[1:], self.node_count)
         inner = self.feature >= 0
@@ -146,17 +146,20 @@ class Tree:
 
 @dataclass(frozen=True, eq=False)
 class TreeModel(Model):
-    """A schema and one or more trees, which share its codes and their costs, and are averaged."""
+    """A fitted classifier: a schema and one or more trees, whose probabilities are averaged.
+
+    The trees share the schema's category codes, and have the same costs.
+    """
 
     described = "a classifier"
 
     trees: tuple[Tree, ...]
-    curve: Records | None = None  # what pruning saw, where held-out rows chose it
+    curve: Records | None = None  # the pruning curve, if held-out rows chose the tree's size
     for_probabilities: bool = False  # whether it keeps tests that change no prediction
 
     @property
     def tree(self) -> Tree:
-        """The only tree, for all that shows or follows one."""
+        """The model's single tree, for code that cannot handle several."""
         if len(self.trees) > 1:
             raise InputError(f"This needs a model of one tree, not of {len(self.trees):,}.")
         return self.trees[0]
@@ -180,7 +183,7 @@ class TreeModel(Model):
         return ["prediction", *(f"proba_{label}" for label in self.classes.to_pylist() if proba)]
 
     def exact_threshold(self, node: int) -> int | float:
-        """A numeric test's threshold, in the unit of its column."""
+        """Return a numeric test's exact threshold, in the unit of its column."""
         tree = self.tree
         return self.features[tree.feature[node]].exact_cut(
             tree.threshold[node], tree.exact_threshold[node]

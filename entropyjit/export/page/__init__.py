@@ -1,1 +1,1 @@
-"""A model as one web page."""
+"""Export a model as one web page."""

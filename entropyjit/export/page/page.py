@@ -1,4 +1,4 @@
-"""Put a model's data into the page. Its script writes that data as text, and never as markup."""
+"""Fill the HTML template with a model's data, which its script shows as text, never as markup."""
 
 import base64
 import hashlib
@@ -29,7 +29,7 @@ _NO_MARKUP = str.maketrans({character: f"\\u{ord(character):04x}" for character 
 
 
 def _bars(tree: Tree) -> dict[str, Any]:
-    """Each node's heaviest classes, and their shares."""
+    """Return each node's commonest classes and their shares, for its bar."""
     weights = tree.rows_by_class
     count = min(_MOST_BAR_CLASSES, weights.shape[1])
     labels = np.sort(np.argpartition(weights, -count)[:, -count:])
@@ -70,12 +70,23 @@ def _asset(name: str) -> str:
 
 
 def export_html(model: Any, title: str | None = None, *, event: Any = None) -> str:
-    """One page that needs no other file: a collapsible tree, importances and searchable rules.
+    """Build a web page with a collapsible tree, feature importances and searchable rules.
 
     Args:
         model: A fitted classifier or discretizer.
-        title: By default made from the target's name.
-        event: The class whose rate each node shows; by default the rarer of two, or its own.
+        title: The page's title; by default made from the target's name.
+        event: The class whose rate each node shows. By default it is the rarer class of a binary
+            classifier, and otherwise the class that the node predicts.
+
+    Returns:
+        The HTML of a page that needs no other file.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> "<title>When to play</title>" in ej.export_html(model, title="When to play")
+        True
     """
     book, script = rulebook_of(model, event), _asset("page.js")
     tree, target, is_bins = book.model.tree, book.model.schema.target, isinstance(book, BinBook)

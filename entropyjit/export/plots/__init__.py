@@ -1,1 +1,1 @@
-"""Pictures made with Matplotlib, the extra `plot`."""
+"""Plot models with Matplotlib, which the extra `plot` installs."""

@@ -1,4 +1,4 @@
-"""The classes along one column, with its cuts."""
+"""Plot the mix of classes in each bin of one column."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from entropyjit.export.plots.canvas import FAINT, FONT_SIZE, Palette, new_axes, 
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel
 
-# As shares of the plot's width.
+# These are shares of the plot's width.
 _NULL_GAP, _LEAST_WIDTH, _LEAST_LABEL_SPACING = 0.02, 0.035, 0.03
 _MOST_RULED_CUTS = 200
 
@@ -29,12 +29,21 @@ def _chosen(model: BinsModel, column: str | None) -> Feature:
 
 
 def plot_bins(model: Any, column: str | None = None, ax: Any = None) -> Any:
-    """Draw each bin's mix of classes, wider if it has more rows, and return the axes.
+    """Draw the mix of classes in each bin of a column. A bin with more rows is wider.
 
     Args:
         model: A fitted discretizer.
-        column: By default the one that tells most about the class.
+        column: The name of a cut column; by default the one that tells most about the class.
         ax: Matplotlib axes; by default those of a new figure.
+
+    Returns:
+        The Matplotlib axes. Matplotlib comes with the extra `plot`.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.MDLPDiscretizer().fit(table, "play")
+        >>> ej.plot_bins(model, "humidity").figure.savefig("bins.png")
     """
     fitted = fitted_model(model, BinsModel)
     feature = _chosen(fitted, column)

@@ -1,4 +1,4 @@
-"""What both plots draw with."""
+"""The figure, colours, class bars and legend that both plots use."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +17,7 @@ _LONGEST_NAME = 30
 
 
 def new_axes(width: float, height: float) -> Any:
-    """Of so many inches."""
+    """Make the axes of a new figure, whose size is in inches."""
     try:
         from matplotlib import pyplot
     except ImportError as error:
@@ -30,7 +30,7 @@ def shortened(text: str, length: int = _LONGEST_NAME) -> str:
 
 
 class Palette:
-    """The heaviest classes have colours of their own, and any others share a grey."""
+    """Gives the heaviest classes colours of their own, and any others one grey."""
 
     def __init__(self, model: Model, class_weights: Floats) -> None:
         self.names = [shortened(show_value(label)) for label in model.classes]

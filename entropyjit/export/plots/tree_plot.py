@@ -1,4 +1,4 @@
-"""A tree from left to right, with its leaves as the rows of a table. Lengths are in points."""
+"""Plot a tree from left to right, with its leaves as rows of a table. Lengths are in points."""
 
 import heapq
 import textwrap
@@ -36,9 +36,9 @@ _BAR_WIDTH, _BAR_HEIGHT = 60.0, 9.0
 class _Box:
     text: str
     class_rows: Floats
-    weight: float | None  # where the rows have weights
+    weight: float | None  # None unless the rows have weights
     label: int
-    hidden_leaves: int  # below it, if it is drawn as a leaf but is none
+    hidden_leaves: int  # the leaves below an inner node, shown if it is drawn as a leaf
     children: list["_Box"] = field(default_factory=list)
     x: float = 0.0
     y: float = 0.0
@@ -60,7 +60,7 @@ def _leaves_below(tree: Tree) -> Ints:
 
 
 def _boxes(book: Rulebook, max_depth: int | None, max_leaves: int) -> list[_Box]:
-    """The heaviest nodes are opened first. Parents come before their children."""
+    """Choose the boxes to draw, expanding the heaviest nodes first. Parents precede children."""
     tree = book.model.tree
     leaves = _leaves_below(tree)
 
@@ -109,7 +109,7 @@ def _width(text: str) -> float:
 
 
 def _lay_out(boxes: list[_Box]) -> tuple[list[_Box], float]:
-    """Returns the boxes that are drawn as leaves, from the top down, and their whole height."""
+    """Position the boxes, and return those drawn as leaves, top down, and their total height."""
     for box in boxes:
         box.width = _width(box.text) + 2 * _PADDING
         for child in box.children:
@@ -175,14 +175,23 @@ def plot_tree(
     *,
     event: Any = None,
 ) -> Any:
-    """Draw a classifier, and return the Matplotlib axes.
+    """Draw a classifier's tree from left to right, with a bar of classes beside each leaf.
 
     Args:
         model: A fitted classifier.
         max_depth: Branches at this depth are drawn as leaves, with a dashed edge.
-        max_leaves: The heaviest nodes are opened until there are this many.
+        max_leaves: The heaviest nodes are expanded until this many leaves are drawn.
         ax: Axes to scale the drawing into; by default a new figure of its size.
-        event: The class whose rate each node shows; by default the rarer of two, or none.
+        event: The class whose rate each node shows; by default the rarer class, if there are two.
+
+    Returns:
+        The Matplotlib axes. Matplotlib comes with the extra `plot`.
+
+    Example:
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.C45Classifier().fit(table, "play")
+        >>> ej.plot_tree(model).figure.savefig("tree.png")
     """
     fitted = fitted_model(model, TreeModel)
     if max_leaves < 1:

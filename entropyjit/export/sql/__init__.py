@@ -1,1 +1,1 @@
-"""A model as one SQL query."""
+"""Export a model as one SQL query."""

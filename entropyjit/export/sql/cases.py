@@ -1,4 +1,4 @@
-"""A tree as CASE expressions that nest only a few levels, however deep it is.
+"""Write a tree as CASE expressions that nest only a few levels, however deep it is.
 
 One CASE follows a whole path, with a WHEN for each branch that leaves it. The path always goes on
 into the child that would nest most, so nesting needs at least twice the leaves for each level.
@@ -27,7 +27,7 @@ class _Exits:
 
 
 def _nesting(model: TreeModel) -> tuple[list[int], list[int]]:
-    """For each node: the levels of CASE that it needs, and the child that needs most."""
+    """Return each node's levels of nested CASE, and its child that needs the most."""
     tree = model.tree
     levels, main = [0] * tree.node_count, [0] * tree.node_count
     first_child, n_children = tree.first_child.tolist(), tree.n_children.tolist()
@@ -39,7 +39,7 @@ def _nesting(model: TreeModel) -> tuple[list[int], list[int]]:
 
 
 class Cases:
-    """Of a tree that divides no rows."""
+    """Writes the CASE expression of a tree in which every row takes a single path."""
 
     def __init__(self, model: TreeModel, predicates: Predicates) -> None:
         self._model, self._predicates = model, predicates
@@ -71,7 +71,10 @@ class Cases:
             yield node
 
     def _clauses(self, node: int, guard: str, indent: str) -> Iterator[str | int]:
-        """A subtree that would nest too deeply stays in this CASE, with its tests as a `guard`."""
+        """Yield the WHEN clauses along one path.
+
+        A subtree that would nest too deeply stays in this CASE, with its tests as a `guard`.
+        """
         while node in self._exits:
             for test, target in self._exits[node].tests:
                 if target > node and self._levels[target] >= _MOST_NESTING:
@@ -84,5 +87,5 @@ class Cases:
         yield node
 
     def expression(self, spell: Callable[[int], str]) -> str:
-        """`spell` gives the result for each node at which a row can end."""
+        """Return the CASE, with `spell(node)` as the result at each node where a row can end."""
         return "".join([part if isinstance(part, str) else spell(part) for part in self._parts])

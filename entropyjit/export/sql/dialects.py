@@ -1,4 +1,4 @@
-"""How each database spells names and values, and holds times."""
+"""Spell names, values and times in the SQL of each supported database."""
 
 import math
 from decimal import Decimal
@@ -26,19 +26,19 @@ def quoted(name: str) -> str:
 
 
 class Dialect:
-    """What DuckDB and PostgreSQL agree on. The table is always `t`."""
+    """The SQL that DuckDB and PostgreSQL agree on. The input table's alias is always `t`."""
 
     most_case_nodes: float = math.inf
     _own_columns = f"t.* EXCLUDE ({ROW})"
     _nul = "chr(0)"
 
     def column(self, feature: Feature) -> str:
-        """In the form that is compared with values."""
+        """Return a feature's column as the expression that is compared with values."""
         column = f"t.{quoted(feature.name)}"
         return f"nullif(trim(CAST({column} AS TEXT), ' '), '')" if feature.padded else column
 
     def nan(self, feature: Feature) -> str | None:
-        """Where the column can hold one. It compares as the largest number."""
+        """Return the NaN literal if the column can hold one. NaN compares above every number."""
         return "'NaN'::float8" if is_number(feature.type) else None
 
     def text(self, text: str) -> str:
@@ -55,11 +55,11 @@ class Dialect:
         return str(value).upper()
 
     def _tick(self, kind: pa.DataType) -> int:
-        """The finest step of a temporal type, in nanoseconds."""
+        """Return the database's resolution for a temporal type, in nanoseconds."""
         return _MICROSECOND
 
     def time(self, kind: pa.DataType, count: int | float) -> str:
-        """Rounded down to what the database can hold."""
+        """Return a time literal, rounded down to what the database can hold."""
         measure, unit = time_scale(kind) or ("", 1)
         tick = self._tick(kind)
         ticks = math.floor(Fraction(count) * unit / tick)
@@ -79,7 +79,7 @@ class Dialect:
         )
 
     def holds(self, value: pa.Scalar) -> bool:
-        """Whether a column can equal this category."""
+        """Return whether the database can store this category, and so match it."""
         scale = time_scale(value.type)
         return not scale or value.value * scale[1] % self._tick(value.type) == 0
 
@@ -102,13 +102,13 @@ class Dialect:
         return "VALUES\n" + ",\n".join(rows)
 
     def numbered_rows(self, table: str, features: list[Feature]) -> str:
-        """A query for `ROW` and at least these columns."""
+        """Return a query for a row number, named `ROW`, and at least these features."""
         return f"SELECT row_number() OVER () AS {ROW}, * FROM {table}"
 
     def with_scores(
         self, table: str, features: list[Feature], scores: str, kept: str, outputs: str
     ) -> str:
-        """Select `kept`, or all columns, and `outputs`, in the table's order. `scores` is `s`."""
+        """Select `kept`, or all columns, and `outputs` in row order. `scores` has the alias `s`."""
         return (
             f"SELECT {kept or self._own_columns},\n  {outputs}\n"
             f"FROM {ROWS} AS t JOIN {scores} AS s ON s.{ROW} = t.{ROW} ORDER BY t.{ROW}"
@@ -152,7 +152,7 @@ class _PostgreSQL(Dialect):
 
 
 class _SQLite(Dialect):
-    """Times are compared as counts of their unit, and may be stored so or as ISO 8601 text."""
+    """SQLite compares times as counts of their unit; they may be stored so or as ISO 8601 text."""
 
     _nul = "char(0)"
     _LONGEST_LIST = 20_000
@@ -163,7 +163,7 @@ class _SQLite(Dialect):
         if is_text(feature.type):
             return f"{column} COLLATE BINARY"
         if is_number(feature.type) or pa.types.is_duration(feature.type):
-            # Its own import leaves numbers as text, which it would compare letter by letter.
+            # SQLite's CSV import leaves numbers as text, which would be compared letter by letter.
             return f"CAST(nullif({column}, '') AS NUMERIC)"
         if scale is None:
             return column
@@ -181,13 +181,13 @@ class _SQLite(Dialect):
         return f"iif(typeof({column}) = 'text', {count}, {column})"
 
     def nan(self, feature: Feature) -> str | None:
-        return None  # It is stored as null.
+        return None  # SQLite stores NaN as null.
 
     def binary(self, value: bytes) -> str:
         return f"X'{value.hex()}'"
 
     def number(self, number: int | float) -> str:
-        """SQLite's parser can miss the nearest float: for tiny ones, and for digits near a tie."""
+        """Spell a float exactly, though SQLite's parser can misround tiny ones and near-ties."""
         if math.isinf(number):
             return "9e999" if number > 0 else "-9e999"
         if 0 < abs(number) < self._SMALL:
@@ -210,7 +210,7 @@ class _SQLite(Dialect):
         return self.text(show_value(value)) if is_dated else self.value(value)
 
     def values(self, rows: list[str]) -> str:
-        """SQLite 3.40 may plan no index on a very long list, but does on a union of lists."""
+        """Write a union of short lists, since SQLite 3.40 may plan no index on a very long one."""
         starts, one = range(0, len(rows), self._LONGEST_LIST), super().values
         lists = (f"SELECT * FROM ({one(rows[i : i + self._LONGEST_LIST])})" for i in starts)
         return "\nUNION ALL ".join(lists)
@@ -219,7 +219,7 @@ class _SQLite(Dialect):
         return [f"{alias}.{quoted(feature.name)} COLLATE BINARY" for feature in features]
 
     def numbered_rows(self, table: str, features: list[Feature]) -> str:
-        # A numbered column could not be left out again, so rows are known by their values.
+        # SQLite cannot exclude a row number from `*`, so rows are matched by their values.
         named = (
             f"{key} AS {quoted(f.name)}"
             for key, f in zip(self._key("t", features), features, strict=True)

@@ -1,4 +1,4 @@
-"""Conditions, and a column's bins or categories, as SQL expressions."""
+"""Write conditions, and a column's bins or categories, as SQL expressions."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -23,7 +23,7 @@ class Predicates:
         return self._columns[feature.name]
 
     def _category(self, feature: Feature, code: int) -> str:
-        """Empty if no row can hold it."""
+        """Return a category's literal, or "" if the database cannot store it."""
         assert feature.categories is not None
         if (feature.name, code) not in self._categories:
             value = feature.categories[code]
@@ -51,7 +51,10 @@ class Predicates:
         return " AND ".join(tests) or f"{column} IS NOT NULL"
 
     def passes(self, condition: Condition, with_nulls: bool) -> str:
-        """True for the rows that pass, and false or null for the others. Safe beside AND."""
+        """Return SQL that is true just for the rows that pass, and safe to join with AND.
+
+        For the other rows it is false or null.
+        """
         feature, codes = condition.feature, condition.passing_codes()
         if codes is None:
             choices = [self._within(feature, condition.above, condition.at_most, with_nulls)]
@@ -76,13 +79,13 @@ class Predicates:
         return "\n    ".join(lines) + "\n  END"
 
     def bin(self, feature: Feature, cuts: Sequence[int | float], names: list[str]) -> str:
-        """One of the `names`, of which there is one more than of cuts."""
+        """Return a CASE that gives a value's bin. `names` has one more item than `cuts`."""
         pairs = zip(cuts, names, strict=False)
         clauses = (f"WHEN {self._within(feature, None, cut)} THEN {name}" for cut, name in pairs)
         return self._unless_missing(feature, clauses, names[-1])
 
     def position(self, feature: Feature) -> str:
-        """Among the feature's categories."""
+        """Return a CASE that gives a value's position among the feature's categories."""
         values = (self._category(feature, code) for code in range(len(feature.categories or ())))
         column = self._column(feature)
         clauses = (f"WHEN {column} = {value} THEN {i}" for i, value in enumerate(values) if value)

@@ -1,4 +1,4 @@
-"""The query for a tree or for bins."""
+"""Assemble the SQL query for a classifier or a discretizer."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
@@ -16,7 +16,7 @@ from entropyjit.model.base import Model, fitted_model
 from entropyjit.model.bins import BinsModel, checked_encoding
 from entropyjit.model.tree import TreeModel
 
-# Each probability repeats the tree's CASE. Beyond this many, the tree is shorter as data.
+# Each probability repeats the tree's CASE. Beyond this many, the recursive query is shorter.
 _MOST_CASES = 9
 
 
@@ -87,7 +87,7 @@ def export_sql(
     keep: str | Iterable[str] = (),
     encode: Literal["ordinal", "interval"] | None = None,
 ) -> str:
-    """One query that gives what `predict`, or a discretizer's `transform`, would.
+    """Translate a model into one SQL query that gives what `predict` or `transform` would.
 
     Args:
         model: A fitted classifier, whose query returns the table's columns and `prediction`; or a
@@ -95,9 +95,23 @@ def export_sql(
         table: The name of a table or view, or its parts: `("sales", "orders")`.
         dialect: "duckdb", "sqlite" or "postgresql".
         proba: Whether a classifier adds `proba_<class>`.
-        prefix: For the names of the columns that a classifier adds.
+        prefix: Text to put before the names of the columns that a classifier adds.
         keep: The columns that a classifier returns, if not all; or further ones for a discretizer.
-        encode: How bins are written; by default as the discretizer does.
+        encode: "ordinal" or "interval"; by default the discretizer's own setting.
+
+    Returns:
+        The query, without a final semicolon.
+
+    Example:
+        >>> import sqlite3
+        >>> import entropyjit as ej
+        >>> table = {"humidity": list(range(60, 100)), "play": ["yes"] * 20 + ["no"] * 20}
+        >>> model = ej.EntropyTreeClassifier().fit(table, "play")
+        >>> database = sqlite3.connect(":memory:")
+        >>> _ = database.execute("CREATE TABLE days AS SELECT 62 AS humidity")
+        >>> database.execute(ej.export_sql(model, "days", "sqlite")).fetchall()
+        [(62, 'yes')]
+        >>> database.close()
     """
     fitted, spelling = fitted_model(model, Model), dialect_named(dialect)
     source = ".".join(map(quoted, as_names(table)))

@@ -1,4 +1,4 @@
-"""A recursive query that holds the tree as data, and moves all rows down a level at a time.
+"""Write a recursive query that holds the tree as data, and moves all rows a level at a time.
 
 Each tested column becomes a number, and each test gives an *answer*: a category's position, or 0
 or 1 for the sides of a threshold. A null can match several moves, and so divide its row into parts.
@@ -58,7 +58,7 @@ class _Walk:
         self._model, self._dialect, self._predicates = model, dialect, Predicates(dialect)
         tests = groups_of(model.tree.feature)
         self.features = {index: model.features[index] for index in model.tree.tested_features}
-        # Where float64 will not do, values and thresholds are ranks among these.
+        # For times and wide integers, values and thresholds become ranks among these cuts.
         self._cuts = {
             index: sorted({model.exact_threshold(node) for node in tests[index]} - {math.inf})
             for index, feature in self.features.items()
@@ -74,7 +74,10 @@ class _Walk:
         return self._predicates.plain_number(feature)
 
     def place(self, node: int, typed: bool = False) -> str:
-        """The node, its feature and its threshold. A list takes its types from its first row."""
+        """Return SQL for a node, its feature and its threshold.
+
+        `typed` adds casts, because a list of rows takes its types from the first.
+        """
         index, threshold = int(self._model.tree.feature[node]), "NULL"
         if index >= 0 and self.features[index].kind is Kind.NUMBER:
             cut = self._model.exact_threshold(node)
@@ -119,7 +122,7 @@ class _Walk:
 def walking_query(
     model: TreeModel, dialect: Dialect, table: str, kept: str, names: list[str]
 ) -> str:
-    """`names` are the prediction's, and then those of any probabilities."""
+    """Return the recursive query. `names` name the prediction, and then any probabilities."""
     walk, labels = _Walk(model, dialect), range(len(names) - 1)
     features = list(walk.features.values())
     common = _QUERY.format(
