@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Further requirements, such as the oldest versions.
+PINS ?=
 BIN = $(VENV)/bin
 
 .PHONY: demo test lint bench
@@ -13,9 +15,9 @@ demo: $(VENV)/demo.installed
 	$(BIN)/entropyjit predict build/penguins.model build/penguins.parquet -o build/scored.parquet --keep species --proba
 
 test: $(VENV)/test.installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto
 
-lint: $(VENV)/test.installed
+lint: $(VENV)/lint.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -33,5 +35,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/%.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(PINS)
 	touch $@

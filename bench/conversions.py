@@ -20,7 +20,7 @@ def has_text(X):
 def with_categoricals(X):
     """As the boosters need text."""
     if hasattr(X, "iloc"):
-        return X.astype(dict.fromkeys(X.select_dtypes("str"), "category"))
+        return X.astype(dict.fromkeys(X.select_dtypes(["object", "string"]), "category"))
     return pa.table(X).to_pandas(strings_to_categorical=True)
 
 

@@ -10,7 +10,9 @@ from entropyjit.cli.main import app
 
 
 def run(line):
-    return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+    runner = CliRunner()
+    runner.mix_stderr = False  # Before Click 8.2, messages would be mixed into the results.
+    return runner.invoke(app, line.split(), catch_exceptions=False).stdout
 
 
 def python(*arguments, cwd=None, **environment):

@@ -7,7 +7,6 @@ import sqlite3
 import duckdb
 import psycopg
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 
 DIALECTS = ["duckdb", "sqlite", "postgresql"]
@@ -48,7 +47,9 @@ def _duckdb(table, name, query):
 
 def _for_sqlite(column):
     if getattr(column.type, "tz", None):
-        return pc.strftime(column, "%Y-%m-%dT%H:%M:%S%Ez")
+        return pa.array([time and time.isoformat() for time in column.to_pylist()], pa.string())
+    if column.type == pa.float16():
+        return column.cast(pa.float32())
     if pa.types.is_duration(column.type):
         return column.cast(pa.int64())
     if pa.types.is_decimal(column.type):

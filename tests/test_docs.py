@@ -59,7 +59,7 @@ def test_imports_point_down_the_list_of_parts():
     rows = re.findall(
         r"^\| (`.*`) \|", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE
     )
-    parts = [name for row in rows for name in re.findall(r"`([a-z]+)(?:/|\.py)`", row)]
+    parts = [name for row in rows for name in re.findall(r"`([a-z_]+)(?:/|\.py)`", row)]
     for path in ROOT.glob("entropyjit/**/[a-z]*.py"):
         own = path.relative_to(ROOT).parts[1].removesuffix(".py")
         imported = re.findall(r"from entropyjit(?:\.| import )(\w+)", path.read_text("utf-8"))

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -195,12 +196,10 @@ def test_a_cache_warmed_by_root_serves_a_user_who_can_write_nowhere(package):
     one_kernel(package.parent)
     # Python itself may lie in root's home, so the user changes once the imports are done.
     script = ONE_KERNEL.replace("logging.basic", "import os; os.setuid(65534); logging.basic")
-    for folder in package.parents[:4]:
-        folder.chmod(folder.stat().st_mode | 0o555)
-    assert (
-        python("-c", script, cwd=package.parent, NUMBA_CACHE_DIR="", HOME=os.devnull).stdout
-        == "8.0\n"
-    )
+    with tempfile.TemporaryDirectory() as site:  # Only root can enter pytest's own folders.
+        os.chmod(site, 0o755)
+        shutil.copytree(package, Path(site, "entropyjit"))
+        assert python("-c", script, cwd=site, NUMBA_CACHE_DIR="", HOME=os.devnull).stdout == "8.0\n"
 
 
 def test_after_compile_nothing_is_compiled(tmp_path):

@@ -39,6 +39,8 @@ def test_every_kind_of_table(make, kind, tmp_path):
 @every_estimator
 @pytest.mark.parametrize("pair", NEIGHBOURS, ids=lambda pair: str(pair.type))
 def test_neighbouring_values_on_the_command_line(make, pair):
+    if pair.type == pa.string_view() and pa.cpp_version_info.major < 21:
+        pytest.skip("this pyarrow cannot write views to Parquet")
     values = pa.concat_arrays([pair] * 30)
     pq.write_table(pa.table({"x": values, "label": [0, 1] * 30}), "in.parquet", row_group_size=7)
     first = by_command(make, "in.parquet")[1].column(0).to_pylist()

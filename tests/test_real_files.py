@@ -44,6 +44,13 @@ def test_apache_parquet_test_files(shared, make, tmp_path):
         assert apply_to_file(model, path, tmp_path / "out.parquet", names).n_rows == n_rows
 
 
+def arrow_takes_uuids():
+    try:
+        return bool(pa.array([uuid.uuid4()]))
+    except pa.ArrowInvalid:
+        return False
+
+
 @pytest.mark.parametrize("make", ESTIMATORS[:3])
 @pytest.mark.parametrize(
     "frame",
@@ -51,14 +58,22 @@ def test_apache_parquet_test_files(shared, make, tmp_path):
         pd.DataFrame({"x": pd.cut(np.arange(60), 4)}),
         pd.DataFrame({"x": pd.period_range("2020-01", periods=60, freq="M")}),
         pd.DataFrame({"x": pd.arrays.SparseArray(HALVES * 1.0)}),
-        pd.DataFrame({"x": [uuid.UUID(int=int(half)) for half in HALVES]}),
+        pytest.param(
+            pd.DataFrame({"x": [uuid.UUID(int=int(half)) for half in HALVES]}),
+            marks=pytest.mark.skipif(not arrow_takes_uuids(), reason="this pyarrow takes no UUIDs"),
+        ),
         pl.DataFrame(
             {"x": pl.Series(["low"] * 30 + ["high"] * 30, dtype=pl.Enum(["low", "high"]))}
         ),
         pl.DataFrame({"x": pl.Series([str(half) for half in HALVES], dtype=pl.Object)}),
         pa.table({"x": [decimal.Decimal(2**53 + int(half)) for half in HALVES]}),
         pa.table(
-            {"x": pa.array([decimal.Decimal(int(h)) / 2 for h in HALVES], pa.decimal32(3, 1))}
+            {
+                "x": pa.array(
+                    [decimal.Decimal(int(h)) / 2 for h in HALVES],
+                    getattr(pa, "decimal32", pa.decimal128)(3, 1),
+                )
+            }
         ),
     ],
     ids=["cut", "period", "sparse", "uuid", "enum", "object", "large decimal", "small decimal"],

@@ -52,7 +52,7 @@ def test_evaluate_agrees_with_scikit_learn(name):
     assert found["confusion"] == metrics.confusion_matrix(truth, predicted).tolist()
     by_class = [[own[name] for own in found["classes"]] for name in ("precision", "recall")]
     np.testing.assert_allclose(
-        by_class, metrics.precision_recall_fscore_support(truth, predicted)[:2]
+        by_class, metrics.precision_recall_fscore_support(truth, predicted, average=None)[:2]
     )
     assert run(f"evaluate m {name}").startswith(f"Accuracy: {found['accuracy']:.2%} of 5,000 rows")
 

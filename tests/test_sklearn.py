@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sklearn
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -13,6 +14,8 @@ from tests.trees import exact_tree, mixed_table
     [ej.C45Classifier(), ej.EntropyTreeClassifier(), ej.ID3Classifier(), ej.MDLPDiscretizer()]
 )
 def test_estimator_checks(estimator, check):
+    if "on_sparse_data" in check.func.__name__ and sklearn.__version__.startswith("1.6."):
+        pytest.skip("this scikit-learn tries sparse input although the tags decline it")
     check(estimator)
 
 

@@ -16,6 +16,8 @@ from sklearn.base import clone
 import entropyjit as ej
 from entropyjit.data.exact_sums import exact_totals
 from entropyjit.out_of_core.budget import limit_bytes
+from entropyjit.out_of_core.on_disk import Streamed
+from entropyjit.workers import Workers
 from tests.commands import run
 from tests.estimators import BAD_INPUTS, every_estimator
 from tests.inputs import KINDS
@@ -228,3 +230,10 @@ def test_totals_are_exact():
     assert list(exact_totals(codes, weights, 4)) == [
         sum(map(Fraction, weights[codes == c])) for c in range(4)
     ]
+
+
+@pytest.mark.parametrize("n_parts", [1, 3])
+def test_a_table_that_gains_or_loses_parts_between_passes_is_refused(n_parts):
+    parts = Streamed(lambda: [lambda: "rows"] * n_parts, None, Workers(1))
+    with pytest.raises(ej.InputError, match="changed while"):
+        list(parts.map(lambda part, place: part, [(0, 4), (4, 4)]).results(len))

@@ -1,5 +1,6 @@
 """Files behind URLs, with an S3 server on loopback."""
 
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
@@ -76,6 +77,7 @@ def test_a_failure_writes_nothing_and_no_message_shows_a_secret(url):
         assert "hidden" not in str(raised.value)
 
 
+@pytest.mark.skipif(pa.cpp_version_info.major < 21, reason="this pyarrow has no fsspec URLs")
 def test_other_file_systems(tmp_path):
     pq.write_table(TABLE, tmp_path / "t.parquet")
     model = ej.C45Classifier().fit((tmp_path / "t.parquet").as_uri(), "label")

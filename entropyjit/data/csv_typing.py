@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import methodcaller
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -78,7 +79,26 @@ def _first_cast(text: pa.ChunkedArray, types: list[pa.DataType]) -> pa.ChunkedAr
 
 
 def _integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return _first_cast(pc.utf8_ltrim(text, "+"), [pa.int64(), pa.uint64()])
+    """Parse decimal integers. A cast alone would accept hexadecimal, and be slow to fail."""
+    if not _are_digits(text):
+        if not _are_digits(pc.ascii_ltrim(text, "+-")):
+            raise pa.ArrowInvalid("some fields are not integers")
+        if pc.any(pc.starts_with(text, "+")).as_py():  # Arrow's integers have no plus sign.
+            text = pc.replace_substring_regex(text, r"^\+(\d)", r"\1")
+    return _first_cast(text, [pa.int64(), pa.uint64()])
+
+
+def _are_digits(text: pa.ChunkedArray) -> bool:
+    return bool(pc.all(pc.ascii_is_decimal(text), min_count=0).as_py())
+
+
+def _end_in_digits(fields: pa.Array) -> bool:
+    """Return whether each field is empty or ends in a digit, which no word for null does."""
+    fields = fields.cast(pa.large_binary())
+    _, offsets, data = fields.buffers()
+    edges = np.frombuffer(offsets, np.int64, len(fields) + 1, 8 * fields.offset)
+    last_bytes = np.frombuffer(data or b"", np.uint8)[edges[1:][edges[1:] > edges[:-1]] - 1]
+    return bool(np.all((last_bytes >= ord("0")) & (last_bytes <= ord("9"))))
 
 
 @dataclass(frozen=True)
@@ -104,14 +124,12 @@ class TextColumn:
         return bool(pc.any(edges).as_py())
 
     def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
-        # Fast path: a null spelling is one character long, or starts unlike any number.
-        is_doubtful = pc.or_(pc.less(pc.binary_length(text), 2), pc.greater(text, ":"))
-        if (
-            not self.options.null_markers
-            and not pc.any(pc.or_(is_doubtful, pc.less(text, "+"))).as_py()
-        ):
-            return text
-        return _without(text, [*NULL_SPELLINGS, "", *self.options.null_markers])
+        """Return the fields with every spelling of a missing value made null."""
+        if self.options.null_markers or not all(map(_end_in_digits, filter(len, text.chunks))):
+            return _without(text, [*NULL_SPELLINGS, "", *self.options.null_markers])
+        # Looking up each number among the words would take longer than parsing it.
+        is_empty = pc.equal(pc.binary_length(text), 0)
+        return pc.if_else(is_empty, None, text) if pc.any(is_empty).as_py() else text
 
     def _with_points(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         if self.options.decimal != ",":
@@ -121,9 +139,8 @@ class TextColumn:
 
     def _numbers(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         text = self._with_points(text)
-        floats = _first_cast(text, [pa.float64()])
         whole = None if _fails_early(_integers, text) else _attempt(_integers, text)
-        return floats if whole is None else whole
+        return _first_cast(text, [pa.float64()]) if whole is None else whole
 
     def _refuse_thousands_points(self, filled: pa.ChunkedArray) -> None:
         """Raise if points are ambiguous: in a semicolon file, 1.029 beside 970 may mean 1029."""

@@ -26,7 +26,8 @@ Small: TypeAlias = tuple[NDArray[Any], Any]
 
 def _of_arrow(table: pa.Table) -> Small | None:
     try:
-        tensor = table.to_tensor(null_to_nan=True, row_major=len(table) <= _MOST_ROWS_BY_ROW)
+        batch = table.combine_chunks().to_batches()[0]  # Older tables have no `to_tensor`.
+        tensor = batch.to_tensor(null_to_nan=True, row_major=len(table) <= _MOST_ROWS_BY_ROW)
     except (pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return None
     values, schema = np.asarray(tensor), table.schema

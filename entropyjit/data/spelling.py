@@ -3,10 +3,12 @@
 import json
 import math
 import re
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from entropyjit.data.feature import Feature
 from entropyjit.errors import printable
@@ -26,6 +28,11 @@ def show_text(text: str) -> str:
 def show_value(value: pa.Scalar) -> str:
     if pa.types.is_duration(value.type):
         return f"{value.value} {value.type.unit}"
+    if (zone := getattr(value.type, "tz", None) or "").startswith(("+", "-")):
+        # Older Arrow formats times only in named zones.
+        offset = pa.scalar(datetime.strptime(zone, "%z").utcoffset(), pa.duration("s"))
+        local = pc.add(value.cast(pa.timestamp(value.type.unit)), offset)
+        return show_value(local) + zone.replace(":", "")
     if pa.types.is_temporal(value.type):
         return re.sub(r"\.0+(?!\d)", "", str(value.cast(pa.string())))
     item = value.as_py()

@@ -155,6 +155,8 @@ def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
     The dictionary may hold nulls, repeats and unused values. Null rows index just past its end.
     """
     column = to_arrow(column)
+    if column.type == pa.float16():  # Older Arrow cannot hash these.
+        column = column.cast(pa.float32())
     if not pa.types.is_dictionary(column.type):
         column = pc.dictionary_encode(column)
     dictionaries: list[pa.Array] = []

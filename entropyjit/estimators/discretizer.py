@@ -13,6 +13,7 @@ from entropyjit.estimators.base import Estimator
 from entropyjit.estimators.parameters import MDLPParameters
 from entropyjit.inference.dask_frames import lazy_bins
 from entropyjit.inference.transforming import to_array, to_pandas, to_table
+from entropyjit.io.arrow_types import with_signed_indices
 from entropyjit.model.bins import BinsModel
 
 
@@ -83,7 +84,7 @@ class MDLPDiscretizer(OneToOneFeatureMixin, TransformerMixin, MDLPParameters, Es
             import polars
 
             return polars.from_arrow(table)
-        return table.to_pandas()
+        return table.cast(pa.schema(map(with_signed_indices, table.schema))).to_pandas()
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """Fit on `X` and bin it, reading a file or stream only once.

@@ -50,7 +50,7 @@ class Evaluation:
     classes: list[Any]
     event: Any
     n_rows: int
-    confusion: Ints
+    confusion: Ints | Floats
     log_loss: float
     brier: float
     expected_cost: float
@@ -92,7 +92,7 @@ class Evaluation:
         """The average precision of `event`, or with more than two classes the mean over them."""
         return self._overall(self.class_average_precision)
 
-    def _hits_over(self, totals: Ints) -> list[float | None]:
+    def _hits_over(self, totals: Ints | Floats) -> list[float | None]:
         pairs = zip(self.confusion.diagonal().tolist(), totals.tolist(), strict=True)
         return [hits / total if total else None for hits, total in pairs]
 

@@ -61,3 +61,11 @@ def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
             pa.large_string(),
         )
     return column.cast(column.type.value_type)
+
+
+def with_signed_indices(field: pa.Field) -> pa.Field:
+    """Replace the unsigned dictionary indices of Polars, which older Arrow cannot give pandas."""
+    kind = field.type
+    if not (pa.types.is_dictionary(kind) and pa.types.is_unsigned_integer(kind.index_type)):
+        return field
+    return field.with_type(pa.dictionary(pa.int32(), kind.value_type, kind.ordered))

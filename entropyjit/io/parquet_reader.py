@@ -14,6 +14,9 @@ from entropyjit.io.locations import Location
 
 _BUFFER_BYTES = 1 << 16
 _REMOTE_BUFFER_BYTES = 1 << 22
+# Before version 20, Arrow's buffered reads fail on files with tiny pages.
+if pa.cpp_version_info.major < 20:
+    _BUFFER_BYTES = _REMOTE_BUFFER_BYTES = 0
 _LEAST_PIECE_ROWS = 100_000
 _ELEMENTS_PER_READ = 10_000_000
 _LEAST_ROWS_PER_READ = 1000

@@ -8,7 +8,7 @@ import numpy as np
 from entropyjit.data.training_set import TrainingSet
 from entropyjit.inference.addressing import array_rows
 from entropyjit.inference.layout import lay_out_paths
-from entropyjit.inference.traversal import Scores, follow_paths
+from entropyjit.inference.traversal import Scores, Traversal, follow_paths
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.nodes import EVERY_CHILD
 from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY
@@ -16,7 +16,7 @@ from entropyjit.model.tree import Tree
 from entropyjit.workers import Workers
 
 # Batches are smaller where nulls go down every branch, since a row can end in thousands of parts.
-_BATCH_ROWS, _DIVIDED_BATCH_ROWS = 1 << 17, 1 << 12
+_BATCH_ROWS, _DIVIDED_BATCH_ROWS = 1 << 14, 1 << 12
 # Parts are rounded to multiples of this, which makes their sums exact in any order.
 _LEAST_PART = 2.0**-20
 
@@ -26,11 +26,19 @@ def divides_rows(tree: Tree) -> bool:
     return bool(tree.n_children[0] and tree.null_child[0] == EVERY_CHILD)
 
 
-class RowRouter:
-    """Encode some rows once, and send them down any number of trees.
+def _thresholds(tree: Tree, data: TrainingSet) -> Floats:
+    """Return the thresholds, as ranks in columns whose integers float64 cannot hold exactly."""
+    thresholds = tree.threshold.copy()
+    for index in tree.tested_features:
+        if (integers := data.columns[index].integers) is not None:
+            cuts = (tree.feature == index) & (tree.threshold < np.inf)
+            exact = tree.exact_threshold[cuts].view(integers.dtype)
+            thresholds[cuts] = np.searchsorted(integers, exact, "right") - 1
+    return thresholds
 
-    It follows each row node by node, since a tree that is used once cannot repay a faster layout.
-    """
+
+class RowRouter:
+    """Encode some rows once, and send them down any number of trees."""
 
     def __init__(self, data: TrainingSet, rows: Ints | slice = slice(None)) -> None:
         self._data, self._rows, self._features = data, rows, data.features
@@ -46,26 +54,18 @@ class RowRouter:
                 self._arrays[index] = np.where(column.values < 0, NULL_CATEGORY, codes)
         return self._arrays[index]
 
-    def _thresholds(self, tree: Tree) -> Floats:
-        """Return the thresholds, as ranks for integer columns that are held as ranks.
-
-        Those are the columns whose integers float64 cannot hold exactly.
-        """
-        thresholds = tree.threshold.copy()
-        for index in tree.tested_features:
-            if (integers := self._data.columns[index].integers) is not None:
-                cuts = (tree.feature == index) & (tree.threshold < np.inf)
-                exact = tree.exact_threshold[cuts].view(integers.dtype)
-                thresholds[cuts] = np.searchsorted(integers, exact, "right") - 1
-        return thresholds
+    def columns(self, tree: Tree, part: slice = slice(None)) -> list[Floats]:
+        """Return the encoded columns that the tree tests."""
+        return [self._encoded(index)[part] for index in tree.tested_features]
 
     def route(self, tree: Tree, part: slice = slice(None), trace: bool = False) -> Scores:
-        """Find where the rows end. With `trace`, that includes every part of a divided row."""
-        paths, _ = lay_out_paths(tree, self._features, self._thresholds(tree), tree.tested_features)
-        arrays, n_rows = (
-            [self._encoded(i)[part] for i in tree.tested_features],
-            len(self.codes[part]),
-        )
+        """Find where the rows end. With `trace`, that includes every part of a divided row.
+
+        This goes node by node, since a tree that is used once cannot repay a faster layout.
+        """
+        thresholds, n_rows = _thresholds(tree, self._data), len(self.codes[part])
+        paths, _ = lay_out_paths(tree, self._features, thresholds, tree.tested_features)
+        arrays = self.columns(tree, part)
         return follow_paths(paths, array_rows(arrays, n_rows), np.full(n_rows, ~0), trace)
 
 
@@ -77,14 +77,15 @@ def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[In
     n_classes, divides = len(data.labels.classes), divides_rows(tree)
     step = _DIVIDED_BATCH_ROWS if divides else _BATCH_ROWS
     paths = replace(tree, class_weights=tree.weight[:, np.newaxis], values=None)
+    traversal = Traversal(paths, data.features, _thresholds(tree, data), tree.tested_features)
 
     def count(start: int) -> tuple[Ints, Floats]:
         router = RowRouter(data, slice(start, start + step))
-        scores = router.route(paths, trace=divides)
+        scores = traversal.score_arrays(router.columns(tree), len(router.codes), divides)
         if not divides:
             places, counts = np.unique(scores.nodes * n_classes + router.codes, return_counts=True)
             return places, counts.astype(np.float64)
-        parts = scores.parts
+        parts = scores.all_parts()
         places = parts["node"] * n_classes + router.codes[parts["row"]]
         places, numbers = np.unique(places, return_inverse=True)
         shares = np.ceil(parts["weight"] / _LEAST_PART) * _LEAST_PART

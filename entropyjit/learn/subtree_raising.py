@@ -155,6 +155,7 @@ def prune_and_raise(
     state, buckets = _start(nodes, labels), _buckets(tested, members, fractional, workers)
     space = _route_space(len(labels.codes), buckets)
     while state.usage[USED]["steps"]:
+        workers.checkpoint()
         if not prune_with_raising(state, buckets, space, loss, _KERNEL_BUDGET):
             state = _with_room(state)
     pruned = _pruned(state, growing)

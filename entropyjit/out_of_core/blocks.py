@@ -25,7 +25,7 @@ from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.split.branching import LIGHTEST_FRAGMENT
 from entropyjit.learn.copies import add_to_hashes
 from entropyjit.out_of_core.inputs import Input, LabelledPart
-from entropyjit.out_of_core.parts import Packed, Parts
+from entropyjit.out_of_core.parts import TABLE_CHANGED, Packed, Parts
 from entropyjit.out_of_core.scan import SchemaScan
 
 Block: TypeAlias = pa.Table
@@ -55,7 +55,7 @@ def _encoded(column: Column, feature: Feature) -> Column:
 def _block_of(scan: SchemaScan, part: LabelledPart, place: tuple[int, int]) -> Block | None:
     start, n_rows = place
     if part.table.n_rows != n_rows:
-        raise InputError("The table changed while it was being read. Fit on a copy that does not.")
+        raise InputError(TABLE_CHANGED)
     if n_rows == 0:
         return None
     table, given = labels.split_off_weights(part.table, part.weights)

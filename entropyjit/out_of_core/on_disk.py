@@ -11,7 +11,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from entropyjit.out_of_core.parts import Packed, Part, Parts, Receipt, Result, Shuffling
+from entropyjit.errors import InputError
+from entropyjit.out_of_core.parts import (
+    TABLE_CHANGED,
+    Packed,
+    Part,
+    Parts,
+    Receipt,
+    Result,
+    Shuffling,
+)
 from entropyjit.workers import Workers
 
 _ALIGNMENT = 64
@@ -78,16 +87,17 @@ class Streamed(Parts[Part]):
     def map(
         self, function: Callable[..., Result], extras: Sequence[Any] | None = None
     ) -> Parts[Result]:
-        def mapped(index: int, load: Callable[[], Part]) -> Result:
-            # If the table has gained parts, they get the last extra, so `function` can object.
-            return (
-                function(load())
-                if extras is None
-                else function(load(), extras[min(index, len(extras) - 1)])
-            )
+        def mapped(load: Callable[[], Part], *extra: Any) -> Result:
+            return function(load(), *extra)
 
         def loaders() -> Iterator[Callable[[], Result]]:
-            return (partial(mapped, *item) for item in enumerate(self._loaders()))
+            if extras is None:
+                yield from (partial(mapped, load) for load in self._loaders())
+                return
+            for load, extra in itertools.zip_longest(self._loaders(), extras):
+                if load is None or extra is None:
+                    raise InputError(TABLE_CHANGED)
+                yield partial(mapped, load, extra)
 
         return Streamed(loaders, self._scratch, self._workers)
 

@@ -13,6 +13,8 @@ from entropyjit.workers import Workers
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
+TABLE_CHANGED = "The table changed while it was being read. Fit on a copy that does not."
+
 # This holds some of a part's rows, serialized as bytes.
 Packed: TypeAlias = NDArray[np.uint8]
 # This splits a part, yielding for each partition its key, its rows and a note about them.

@@ -68,12 +68,13 @@ class Palette:
         entries += [("others", LINE)] * (len(self._own) < len(self.names))
         legend = ax.legend(
             [Patch(color=colour) for _, colour in entries],
-            [name for name, _ in entries],
+            [""] * len(entries),
             loc="upper left",
             bbox_to_anchor=(1, 1),
             ncols=1 + len(entries) // 16,
             frameon=False,
             fontsize=FONT_SIZE,
         )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        # Names are set afterwards, since older Matplotlib drops those that start with "_".
+        for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
+            text.set(text=name, parse_math=False)
