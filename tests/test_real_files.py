@@ -30,6 +30,8 @@ def test_apache_parquet_test_files(shared, make, tmp_path):
     paths = sorted((shared / "data/parquet-testing").glob("*.parquet"))
     assert len(paths) > 40
     for path in paths:
+        if "empty_datapage" in path.name and pa.cpp_version_info.major < 20:
+            continue  # That pyarrow cannot read it either.
         file = pq.ParquetFile(path)
         n_rows, names = file.metadata.num_rows, file.schema_arrow.names
         try:

@@ -13,6 +13,7 @@ from entropyjit.io.column_names import Wanted
 from entropyjit.io.csv_reader import CsvReader
 from entropyjit.io.listing import DataFile, list_files
 from entropyjit.io.parquet_reader import ParquetReader
+from entropyjit.io.reader import Reader
 from entropyjit.io.sources import Source, is_csv
 from entropyjit.workers import thread_count
 
@@ -26,10 +27,10 @@ class OpenFile:
     def __init__(self, file: DataFile, options: Source, n_threads: int) -> None:
         self.path, self._options, self._given = file.location, options, (file, options)
         self.n_threads = n_threads
-        self._reader: CsvReader | ParquetReader
+        self._reader: Reader
         if is_csv(self.path.path):
-            self._reader = CsvReader(self.path, options, n_threads)
-            self._options = self._reader.options
+            self._reader = csv_reader = CsvReader(self.path, options, n_threads)
+            self._options = csv_reader.options
         else:
             self._reader = ParquetReader(self.path, n_threads)
         self.pandas_metadata = self._reader.schema.pandas_metadata

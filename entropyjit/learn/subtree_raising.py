@@ -144,7 +144,7 @@ def prune_and_raise(
     loss: Loss,
     workers: Workers,
 ) -> GrowingTree:
-    """Prune a compact tree with subtree raising, given the `tested` columns from `name_tests`.
+    """Prune a compact tree with subtree raising, given the `tested` columns from `resolve_tests`.
 
     A tree that sends nulls down every branch must be C4.5's, with a child for each category.
     """

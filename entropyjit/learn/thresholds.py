@@ -73,7 +73,7 @@ def _place_cuts(
     return bucketed
 
 
-def name_tests(
+def resolve_tests(
     growing: GrowingTree,
     columns: list[TrainingColumn],
     code_values: dict[int, Floats],

@@ -23,7 +23,7 @@ from entropyjit.learn.presort import presort, select_rows
 from entropyjit.learn.row_routing import RowRouter, count_ends, with_row_counts
 from entropyjit.learn.settings import Settings
 from entropyjit.learn.subtree_raising import prune_and_raise
-from entropyjit.learn.thresholds import Placing, name_tests
+from entropyjit.learn.thresholds import Placing, resolve_tests
 from entropyjit.learn.tuning import Choice, HeldOutcome, Outcome, Tuner
 from entropyjit.model.costs import cost_records
 from entropyjit.model.information import entropy_of
@@ -63,7 +63,7 @@ class TreeLearner:
     ) -> GrowingTree:
         """Set thresholds and categories, then prune with subtree raising if given its loss."""
         placing, data = Placing(relocate, bucket=raising is not None), self._data
-        tested = name_tests(growing, data.columns, self._code_values, placing, workers)
+        tested = resolve_tests(growing, data.columns, self._code_values, placing, workers)
         if raising is None or not tested:
             return growing
         return compact(prune_and_raise(growing, tested, data.labels, raising, workers))

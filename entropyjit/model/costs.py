@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from entropyjit.errors import InputError, listed
 from entropyjit.kernels.arrays import Floats, Ints, Records
-from entropyjit.kernels.predict.outputs import COST
+from entropyjit.kernels.probabilities import COST
 
 # Beyond this, a cost of 1 would be lost in rounding beside the others.
 _MAX_COST = 1e9

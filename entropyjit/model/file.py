@@ -15,7 +15,7 @@ from entropyjit.io.arrow_types import is_text
 from entropyjit.io.atomic import replacing
 from entropyjit.io.locations import StrPath, location_of
 from entropyjit.kernels.arrays import Records
-from entropyjit.kernels.predict.outputs import COST
+from entropyjit.kernels.probabilities import COST
 from entropyjit.model import migration
 from entropyjit.model.base import Model
 from entropyjit.model.bins import BinsModel

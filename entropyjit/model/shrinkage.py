@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from entropyjit.kernels.arrays import Floats
-from entropyjit.kernels.predict.outputs import shrunk, smoothed, support
+from entropyjit.kernels.probabilities import shrunk, smoothed, support
 from entropyjit.model.tree import Tree
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints, Records, read_only, record_type
-from entropyjit.kernels.predict.outputs import NO_COSTS
+from entropyjit.kernels.probabilities import NO_COSTS
 from entropyjit.model.base import Model
 from entropyjit.model.costs import choose_classes, class_position
 from entropyjit.model.information import entropy_of

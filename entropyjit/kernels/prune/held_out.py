@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from entropyjit.kernels import probabilities as formulas
 from entropyjit.kernels.arrays import Floats, Ints, Records, record_type
 from entropyjit.kernels.entropy import log2
 from entropyjit.kernels.nodes import ClassCounts
-from entropyjit.kernels.predict import outputs
 from entropyjit.kernels.prune.loss import cheapest_class, extra_cost
 from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
@@ -29,8 +29,8 @@ STEP = record_type(node=np.int64, branch=np.int64, n_active=np.int64)
 
 _LEAST_PROBABILITY = 2.0**-52
 
-_support, _shrunk = inline(outputs.support), inline(outputs.shrunk)
-_smoothed = inline(outputs.smoothed)
+_support, _shrunk = inline(formulas.support), inline(formulas.shrunk)
+_smoothed = inline(formulas.smoothed)
 
 
 class HeldRows(NamedTuple):

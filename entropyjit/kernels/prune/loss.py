@@ -6,7 +6,7 @@ from typing import NamedTuple
 from entropyjit.kernels.arrays import Floats, Records
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE, total_of, xlogx
 from entropyjit.kernels.nodes import ClassCounts
-from entropyjit.kernels.predict.outputs import NO_COSTS
+from entropyjit.kernels.probabilities import NO_COSTS
 from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
 

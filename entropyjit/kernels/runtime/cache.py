@@ -29,7 +29,7 @@ from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
 from entropyjit.kernels import IMPORTED_SOURCES
-from entropyjit.kernels.runtime.sources import digest_sources
+from entropyjit.kernels.runtime.source_digest import digest_sources
 
 LOG = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ import numpy as np
 from entropyjit.kernels.arrays import Floats, Ints, Record, Records, record_type
 from entropyjit.kernels.entropy import log2, reaches, total_of, xlogx
 from entropyjit.kernels.nodes import EVERY_CHILD, LEAF
-from entropyjit.kernels.predict.outputs import NO_COSTS
+from entropyjit.kernels.probabilities import NO_COSTS
 from entropyjit.kernels.prune.loss import cheapest_class
 from entropyjit.kernels.runtime.intrinsics import LANES, matching_lanes, popcount, unsigned
 from entropyjit.kernels.runtime.jit import inline, routine

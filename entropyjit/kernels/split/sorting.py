@@ -1,4 +1,7 @@
-"""Put a column's values in order: as codes where they are few, and otherwise as sorted entries."""
+"""Put a column's values in order: as codes where they are few, and otherwise as sorted entries.
+
+It also hashes whole rows, with which `learn/copies.py` finds the equal ones.
+"""
 
 import math
 
