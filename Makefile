@@ -17,7 +17,7 @@ demo: $(VENV)/demo.installed
 test: $(VENV)/test.installed
 	$(BIN)/python -m pytest --numprocesses auto
 
-lint: $(VENV)/lint.installed
+lint: $(VENV)/lint.installed $(VENV)/test.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -47,7 +47,7 @@ def _pooled(column: TrainingColumn, counts: Ints | None) -> TrainingColumn:
     if feature.kind is not Kind.CATEGORY or n_values <= _FEW_VALUES:
         return column
     rows = np.bincount(column.values + 1, counts, n_values + 1)
-    is_rare = rare_values(rows[1 : n_values + 1], rows.sum())
+    is_rare = rare_values(rows[1 : n_values + 1], float(rows.sum()))
     if is_rare is None:
         return column
     pool = np.count_nonzero(~is_rare)

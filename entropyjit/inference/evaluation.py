@@ -156,7 +156,7 @@ class Evaluator:
         hits, rows = weights[:, :-1], weights.sum(axis=1)
         losses = -np.log(probabilities.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
         self._log_loss += (hits * losses).sum() - weights[:, -1].sum() * np.log(_LEAST_PROBABILITY)
-        self._squared_error += rows @ (1 + (probabilities**2).sum(axis=1))
+        self._squared_error += float(rows @ (1 + (probabilities**2).sum(axis=1)))
         self._squared_error -= 2 * (hits * probabilities).sum()
         self._rankings = [
             ranking + Ranking(probabilities[:, label], hits[:, label], rows)
