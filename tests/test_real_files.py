@@ -25,13 +25,20 @@ def apply_to_file(model, source, destination, keep=()):
     return ej.predict_file(model, source, destination, keep)
 
 
+def arrow_reads(path):
+    try:
+        return pq.read_table(path) is not None
+    except OSError:
+        return False
+
+
 @pytest.mark.parametrize("make", ESTIMATORS)
 def test_apache_parquet_test_files(shared, make, tmp_path):
     paths = sorted((shared / "data/parquet-testing").glob("*.parquet"))
     assert len(paths) > 40
     for path in paths:
-        if "empty_datapage" in path.name and pa.cpp_version_info.major < 20:
-            continue  # That pyarrow cannot read it either.
+        if pa.cpp_version_info.major < 20 and not arrow_reads(path):
+            continue
         file = pq.ParquetFile(path)
         n_rows, names = file.metadata.num_rows, file.schema_arrow.names
         try:

@@ -156,7 +156,7 @@ def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
     """
     column = to_arrow(column)
     if column.type == pa.float16():  # Older Arrow cannot hash these.
-        column = column.cast(pa.float32())
+        column = column.cast(pa.float64())
     if not pa.types.is_dictionary(column.type):
         column = pc.dictionary_encode(column)
     dictionaries: list[pa.Array] = []
