@@ -51,27 +51,32 @@ def spans(first: int, last: int, count: int) -> list[tuple[int, int]]:
 
 
 class Task(Generic[Result]):
-    """Work offered to the pool, which the caller takes back if no thread has started it."""
+    """Work that is done once, by whichever thread first calls `run`."""
 
-    def __init__(self, work: Callable[[], Result], pool: ThreadPoolExecutor | None) -> None:
-        self._work: Callable[[], Result] | None = work
-        self._future: Future[Result] = pool.submit(self._run) if pool else Future()
+    def __init__(self, work: Callable[[], Result], workers: "Workers") -> None:
+        self._unclaimed, self._workers = [work], workers
+        self._future: Future[Result] = Future()
 
-    def _run(self) -> Result:
-        work, self._work = self._work, None  # Its inputs are freed as soon as it ends.
-        assert work is not None
-        return work()
+    def run(self) -> None:
+        try:
+            work = self._unclaimed.pop()  # Its inputs are freed as soon as it ends.
+        except IndexError:
+            return
+        try:
+            self._future.set_result(work())
+        except Exception as error:
+            self._future.set_exception(error)
+        self._workers.wake()
+
+    def is_waiting(self) -> bool:
+        return bool(self._unclaimed)
 
     def done(self) -> bool:
         return self._future.done()
 
-    def take_back(self) -> None:
-        if self._future.cancel():
-            self._future = Future()
-            self._future.set_result(self._run())
-
     def result(self) -> Result:
-        self.take_back()
+        self.run()
+        self._workers.wait_until(self.done)
         return self._future.result()
 
 
@@ -94,6 +99,8 @@ class Workers:
         self._stop = SimpleNamespace(is_set=False)
         self.report: Progress = lambda done, total: None
         self._sources: list[Generator[Any]] = []
+        self._offered: collections.deque[Task[Any]] = collections.deque()
+        self._changed = threading.Condition()
         self._name = f"entropyjit-{id(self):x}-"
         self._pool = ThreadPoolExecutor(self.count - 1, self._name) if self.count > 1 else None
 
@@ -118,6 +125,8 @@ class Workers:
 
     def __exit__(self, *_: Any) -> None:
         self._stop.is_set = True
+        self._offered.clear()
+        self.wake()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
             # The pool loses track of a thread if Ctrl-C comes while it is starting that one.
@@ -128,13 +137,47 @@ class Workers:
         for source in self._sources:
             source.close()
 
-    def start(self, work: Callable[[], Result]) -> Task[Result]:
-        return Task(work, self._pool)
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
 
-    def finish(self, tasks: list[Task[Result]]) -> list[Result]:
-        for task in reversed(tasks):
-            task.take_back()
-        return [task.result() for task in tasks]
+    def wait_until(self, is_over: Callable[[], bool]) -> None:
+        """Sleep until a task has been offered or has ended that makes this true."""
+        with self._changed:
+            while not is_over():
+                self.checkpoint()
+                self._changed.wait()
+
+    def _run_oldest(self) -> None:
+        try:
+            task = self._offered.popleft()
+        except IndexError:
+            return
+        task.run()
+
+    def start(self, work: Callable[[], Result]) -> Task[Result]:
+        task = Task(work, self)
+        if self._pool:
+            self.checkpoint()
+            self._offered.append(task)
+            self._pool.submit(self._run_oldest)
+            self.wake()
+        return task
+
+    def is_busy(self) -> bool:
+        """Return whether work that was offered has yet to find a thread."""
+        return bool(self._offered)
+
+    def help_with(self, task: Task[Result]) -> Result:
+        """Return a task's result, and do any other offered work while it runs elsewhere.
+
+        The caller must not be using its thread's working memory, since that work may.
+        """
+        task.run()
+        while not task.done():
+            self._run_oldest()
+            self.wait_until(lambda: task.done() or bool(self._offered))
+        return task.result()
 
     def in_order(
         self, function: Callable[[Item], Result], items: Iterable[Item]
@@ -149,4 +192,7 @@ class Workers:
         self.checkpoint()
         if self._pool is None or len(items) == 1:
             return [function(item) for item in items]
-        return self.finish([self.start(partial(function, item)) for item in items])
+        tasks = [self.start(partial(function, item)) for item in items]
+        for task in tasks:
+            task.run()
+        return [task.result() for task in tasks]

@@ -4,8 +4,10 @@ Each node's sums are made by one thread in one order, so the tree is the same fo
 """
 
 import copy
+import itertools
 import threading
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,10 +41,9 @@ from entropyjit.workers import Task, Workers, spans
 
 _SUBTREES_PER_THREAD = 6
 _BACKLOG_PER_THREAD = 2
-# These count rows times columns. Smaller nodes are not worth sharing among threads. Larger subtrees
-# would keep Ctrl-C waiting, and for the same reason a kernel returns once its budget is spent.
+# These count rows times columns. Smaller nodes are not worth sharing among threads, and a kernel
+# returns once its budget is spent, so that Ctrl-C need not wait.
 _LEAST_SHARED_NODE = 200_000
-_LARGEST_SUBTREE = 30_000_000
 _KERNEL_BUDGET = 4_000_000
 _INITIAL_ROOM = 256
 
@@ -98,11 +99,30 @@ def _growing_tree_of(growth: Growth, n_classes: int) -> GrowingTree:
     return GrowingTree(growth.nodes[:n_nodes], class_counts, growth.members[:n_members], n_classes)
 
 
+class _Branch(NamedTuple):
+    """Pending nodes that were handed to another task, which grows their subtrees."""
+
+    roots: Ints  # among the nodes of the growth that they came from
+    task: Task[tuple[Growth, list["_Branch"]]]
+
+
+def _size(pending: Records) -> Ints:
+    return pending["stop"] - pending["start"]
+
+
+def _batches(pending: Records, most_rows: int) -> list[Records]:
+    """Divide a stack into its large nodes, and runs of small ones with about `most_rows` rows."""
+    starts, n_rows = [], most_rows
+    for index, size in enumerate(_size(pending).tolist()):
+        if (n_rows := n_rows + size) > most_rows:
+            starts, n_rows = [*starts, index], size
+    return [pending[start:stop] for start, stop in itertools.pairwise([*starts, len(pending)])]
+
+
 class Grower:
     def __init__(self, columns: Columns, params: SplitParams, shape: Shape) -> None:
         self._columns, self._params, self._shape = columns, params, shape
         self._n_columns = len(columns.traits)
-        self._draws_columns = len(columns.ranks) > 0
         self._local = threading.local()
 
     def with_seed(self, seed: int) -> "Grower":
@@ -151,38 +171,69 @@ class Grower:
                 context = _with_room(context)
         return context.growth
 
-    def _split_together(self, context: GrowContext, workers: Workers) -> GrowContext:
+    def _split_together(self, context: GrowContext, n_rows: int, workers: Workers) -> GrowContext:
         def run(stage: int, span: tuple[int, int]) -> bool:
             return grow(context, self._spaces().own, stage, span, 0)
 
-        n_histograms = self._columns.codes.shape[1]
-        presorted = spans(n_histograms, self._n_columns, workers.count)
-        searched = spans(0, n_histograms, workers.count) + presorted
+        n_spans = min(workers.count, 1 + n_rows * self._n_columns // _LEAST_SHARED_NODE)
         # One call draws and searches all of a node's random columns.
-        workers.map(partial(run, SEARCH), searched[: 1 if self._draws_columns else None])
+        if n_spans == 1 or workers.is_busy() or len(self._columns.ranks):
+            while not run(ALL_STAGES, (0, self._n_columns)):
+                context = _with_room(context)
+            return context
+        n_histograms = self._columns.codes.shape[1]
+        presorted = spans(n_histograms, self._n_columns, n_spans)
+        workers.map(partial(run, SEARCH), spans(0, n_histograms, n_spans) + presorted)
         while not run(SPLIT, (0, 0)):
             context = _with_room(context)
         workers.map(partial(run, PARTITION), presorted)
         return context
 
     def _hand_off(
-        self, context: GrowContext, most_rows: int, workers: Workers
-    ) -> tuple[Task[Growth], Ints]:
-        """Take small nodes off the stack, as many as fit in `most_rows`, for another thread."""
-        used = context.growth.usage[USED]
-        stack = context.growth.stack[: used["stack"]]
-        stop = stack[-1]["stop"]
-        used["stack"] = np.searchsorted(stack["start"], stop - most_rows)
-        pending, samples = stack[used["stack"] :].copy(), context.samples
+        self, context: GrowContext, pending: Records, most_rows: int, workers: Workers
+    ) -> _Branch:
+        samples = context.samples
         if self._params.fractional and self._shape.has_nulls:
             # Their children would spread into their neighbours' ranges.
-            start = pending[0]["start"]
+            start, stop = pending[0]["start"], pending[-1]["stop"]
             samples = _copy_of(samples, start, stop, 2 * (stop - start))
             pending["start"] -= start
             pending["stop"] -= start
         roots = context.growth.nodes[pending["node"]]
         growth = _new_growth(pending, roots, class_counts_of(roots, context.growth.class_counts))
-        return workers.start(partial(self._grow_alone, samples, growth, workers)), pending["node"]
+        task = workers.start(partial(self._grow_shared, samples, growth, most_rows, workers))
+        return _Branch(pending["node"], task)
+
+    def _grow_shared(
+        self, samples: SampleBuffers, growth: Growth, most_rows: int, workers: Workers
+    ) -> tuple[Growth, list[_Branch]]:
+        """Follow the largest child down while it is large, and hand off its siblings."""
+        if _size(growth.stack[0]) <= most_rows:
+            return self._grow_alone(samples, growth, workers), []
+        context, branches = self._context(samples, growth), list[_Branch]()
+        backlog: list[Task[Any]] = []
+        while n_pending := context.growth.usage[USED]["stack"]:
+            workers.checkpoint()
+            context = self._split_together(
+                context, _size(context.growth.stack[n_pending - 1]), workers
+            )
+            stack, used = context.growth.stack, context.growth.usage[USED]
+            # A node that has more children to fill stays, below those that it has.
+            n_kept = np.count_nonzero(stack["next_branch"][: used["stack"]])
+            batches, used["stack"] = (
+                _batches(stack[n_kept : used["stack"]].copy(), most_rows),
+                n_kept,
+            )
+            largest = max(batches, key=lambda batch: _size(batch[0]), default=None)
+            for batch in batches:
+                if batch is largest and _size(batch[0]) > most_rows:
+                    stack[n_kept], used["stack"] = batch[0], n_kept + 1
+                    continue
+                branches.append(self._hand_off(context, batch, most_rows, workers))
+                backlog = [task for task in [*backlog, branches[-1].task] if task.is_waiting()]
+                if len(backlog) > _BACKLOG_PER_THREAD * (workers.count - 1):
+                    backlog[-1].run()
+        return context.growth, branches
 
     def grow(
         self, samples: SampleBuffers, labels: Labels, workers: Workers
@@ -194,29 +245,18 @@ class Grower:
         n_rows, n_classes = len(labels.codes), len(labels.classes)
         root = np.array([(0, 0, n_rows, 0, 0, labels.weights is None)], PENDING)
         start = single_leaf(labels.class_weights)
-        context = self._context(samples, _new_growth(root, start.nodes, start.class_counts))
-        most_rows = min(
-            n_rows // (_SUBTREES_PER_THREAD * workers.count) if workers.count > 1 else n_rows,
-            _LARGEST_SUBTREE // self._n_columns,
+        most_rows = n_rows
+        if workers.count > 1:
+            most_rows = n_rows // (_SUBTREES_PER_THREAD * workers.count)
+            most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
+        growth, branches = self._grow_shared(
+            samples, _new_growth(root, start.nodes, start.class_counts), most_rows, workers
         )
-        most_rows = max(most_rows, _LEAST_SHARED_NODE // self._n_columns, 1)
-        if n_rows <= most_rows:
-            return _growing_tree_of(
-                self._grow_alone(context.samples, context.growth, workers), n_classes
-            ), []
-
-        tasks, roots = [], []
-        backlog: list[Task[Growth]] = []
-        while n_pending := context.growth.usage[USED]["stack"]:
-            top = context.growth.stack[n_pending - 1]
-            if top["stop"] - top["start"] > most_rows:
-                context = self._split_together(context, workers)
-                continue
-            task, nodes = self._hand_off(context, most_rows, workers)
-            tasks.append(task)
-            roots.append(nodes)
-            backlog = [waiting for waiting in [*backlog, task] if not waiting.done()]
-            if len(backlog) > _BACKLOG_PER_THREAD * workers.count:
-                task.take_back()
-        subtrees = (_growing_tree_of(growth, n_classes) for growth in workers.finish(tasks))
-        return _growing_tree_of(context.growth, n_classes), list(zip(subtrees, roots, strict=True))
+        top_tree, subtrees = _growing_tree_of(growth, n_classes), []
+        n_nodes = len(top_tree.nodes)
+        for roots, task in branches:
+            growth, own = workers.help_with(task)
+            subtrees.append((_growing_tree_of(growth, n_classes), roots))
+            branches += [_Branch(roots + n_nodes, task) for roots, task in own]
+            n_nodes += len(subtrees[-1][0].nodes)
+        return top_tree, subtrees

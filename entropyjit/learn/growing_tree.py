@@ -88,27 +88,26 @@ def dense_class_weights(growing: GrowingTree) -> Floats:
 def graft(top_tree: GrowingTree, subtrees: list[tuple[GrowingTree, Ints]]) -> GrowingTree:
     """Join separately grown subtrees to the top tree.
 
-    Each comes with the indices of the top tree's nodes that its first nodes replace.
+    Each comes with the indices of the nodes that its first nodes replace. Those count through the
+    top tree and then each earlier subtree, so a subtree may itself have subtrees.
     """
     if not subtrees:
         return top_tree
-    parts, n_nodes, n_counts = [top_tree], len(top_tree.nodes), len(top_tree.class_counts.weights)
-    for subtree, roots in subtrees:
-        subtree.nodes["first_child"] += n_nodes - len(roots)
-        subtree.members["node"] += n_nodes - len(roots)
-        subtree.nodes["first_count"] += n_counts
-        top_tree.nodes[roots] = subtree.nodes[: len(roots)]
-        parts.append(replace(subtree, nodes=subtree.nodes[len(roots) :]))
-        n_nodes, n_counts = (
-            n_nodes + len(parts[-1].nodes),
-            n_counts + len(subtree.class_counts.weights),
-        )
-    return GrowingTree(
+    parts = [top_tree, *(subtree for subtree, _ in subtrees)]
+    joined = GrowingTree(
         np.concatenate([part.nodes for part in parts]),
         ClassCounts(*map(np.concatenate, zip(*(part.class_counts for part in parts), strict=True))),
         np.concatenate([part.members for part in parts]),
         top_tree.n_classes,
     )
+    sizes = np.array([(len(p.nodes), len(p.class_counts.weights), len(p.members)) for p in parts])
+    first_nodes, first_counts, _ = (sizes.cumsum(axis=0) - sizes).T
+    joined.nodes["first_child"] += first_nodes.repeat(sizes[:, 0])
+    joined.nodes["first_count"] += first_counts.repeat(sizes[:, 0])
+    joined.members["node"] += first_nodes.repeat(sizes[:, 2])
+    for (_, roots), first in reversed(list(zip(subtrees, first_nodes[1:], strict=True))):
+        joined.nodes[roots] = joined.nodes[first : first + len(roots)]
+    return joined
 
 
 def reached(nodes: Records) -> tuple[Ints, Ints]:

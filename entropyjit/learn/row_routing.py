@@ -11,7 +11,7 @@ from entropyjit.inference.layout import lay_out_paths
 from entropyjit.inference.traversal import Scores, Traversal, follow_paths
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.nodes import EVERY_CHILD
-from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY
+from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY, Paths
 from entropyjit.model.outcomes import Outcomes
 from entropyjit.model.tree import Tree
 from entropyjit.workers import Workers
@@ -36,6 +36,10 @@ def thresholds_for(tree: Outcomes, data: TrainingSet) -> Floats:
             exact = tree.exact_threshold[cuts].view(integers.dtype)
             thresholds[cuts] = np.searchsorted(integers, exact, "right") - 1
     return thresholds
+
+
+def _follow(paths: Paths, columns: list[Floats], n_rows: int, trace: bool) -> Scores:
+    return follow_paths(paths, array_rows(columns, n_rows), np.full(n_rows, ~0), trace)
 
 
 class RowRouter:
@@ -64,15 +68,25 @@ class RowRouter:
         thresholds = thresholds_for(tree, self._data)
         return Traversal(tree, self._features, thresholds, tree.tested_features, n_trees)
 
-    def route(self, tree: Tree, part: Ints | slice = slice(None), trace: bool = False) -> Scores:
-        """Find where the rows end. With `trace`, that includes every part of a divided row.
+    def _paths(self, tree: Tree) -> Paths:
+        """Lay a tree out node by node, since one that is used once cannot repay a faster layout."""
+        thresholds = thresholds_for(tree, self._data)
+        return lay_out_paths(tree, self._features, thresholds, tree.tested_features)[0]
 
-        This goes node by node, since a tree that is used once cannot repay a faster layout.
-        """
-        thresholds, n_rows = thresholds_for(tree, self._data), len(self.codes[part])
-        paths, _ = lay_out_paths(tree, self._features, thresholds, tree.tested_features)
-        arrays = self.columns(tree, part)
-        return follow_paths(paths, array_rows(arrays, n_rows), np.full(n_rows, ~0), trace)
+    def route(self, tree: Tree, trace: bool = False) -> Scores:
+        """Find where the rows end. With `trace`, that includes every part of a divided row."""
+        return _follow(self._paths(tree), self.columns(tree), len(self.codes), trace)
+
+    def ends(self, tree: Tree, part: slice, workers: Workers) -> Ints:
+        """Find the node at which each of a range of the rows ends."""
+        paths, _ = self._paths(tree), workers.map(self._encoded, tree.tested_features)
+
+        def follow(start: int) -> Ints:
+            own = slice(start, min(start + _BATCH_ROWS, part.stop))
+            return _follow(paths, self.columns(tree, own), own.stop - start, False).nodes
+
+        starts = range(part.start, part.stop, _BATCH_ROWS)
+        return np.concatenate([np.empty(0, np.int64), *workers.map(follow, starts)])
 
 
 def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[Ints, Floats]]:

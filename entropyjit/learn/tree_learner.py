@@ -33,10 +33,12 @@ from entropyjit.model.costs import cost_records
 from entropyjit.model.information import entropy_of
 from entropyjit.model.shrinkage import with_probabilities
 from entropyjit.model.tree import Tree, TreeModel
-from entropyjit.workers import Workers
+from entropyjit.workers import Task, Workers
 
-# Up to this many elements, threads take a fold each; above it they share each fold, in less memory.
-_MOST_ELEMENTS_PER_THREAD = 2_000_000
+Tried = tuple[Outcome, HeldOutcome]  # a fold's tree, on its training and its held-out rows
+
+# Up to this size, all folds are copied at once. Above it they grow in turn, in less memory.
+_MOST_ENTRIES_COPIED_AHEAD = 2_000_000
 # Growth looks ahead in nodes that hold this share of the rows, which bounds the work.
 _LOOK_AHEAD_SHARE, _LEAST_LOOK_AHEAD_ROWS = 1 / 32, 16
 
@@ -74,38 +76,55 @@ class TreeLearner:
             return growing
         return compact(prune_and_raise(growing, tested, data.labels, raising, workers))
 
-    def try_folds(self, held_rows: list[Ints], tuner: Tuner) -> list[tuple[Outcome, HeldOutcome]]:
-        """Grow a tree without each fold's rows, and score it on them."""
-        data, all_held = self._data, np.concatenate(held_rows)
-        router, weights = RowRouter(data, all_held), folds.evidence_weights(data.labels)[all_held]
-        edges = itertools.accumulate(map(len, held_rows), initial=0)
-        parts = list(itertools.starmap(slice, itertools.pairwise(edges)))
+    def start_folds(self, held_rows: list[Ints], tuner: Tuner) -> list[Task[Tried]]:
+        """Start to grow a tree without each fold's rows, and to score it on them.
 
-        def try_fold(part: slice, workers: Workers) -> tuple[Outcome, HeldOutcome]:
-            growing = self.grow_without(all_held[part], workers)
-            ends = router.route(to_paths(growing), part).nodes
+        The tasks do not need the presorted columns, so the last tree may grow beside them.
+        """
+        data, all_held, workers = self._data, np.concatenate(held_rows), self._workers
+        router, weights = RowRouter(data, all_held), folds.evidence_weights(data.labels)[all_held]
+
+        def score(part: slice, grow: Callable[[], GrowingTree]) -> Tried:
+            growing = self._finish_tests(compact(grow()), False, None, workers)
+            ends = router.ends(to_paths(growing), part, workers)
             return tuner.score(
                 growing, HeldRows(ends, router.codes[part], weights[part], weights[part] ** 2)
             )
 
-        n_elements = len(data.labels.codes) * (len(data.columns) + len(data.labels.classes))
-        if len(parts) > 1 and n_elements <= _MOST_ELEMENTS_PER_THREAD:
-            return self._workers.map(lambda part: try_fold(part, self._workers.alone()), parts)
-        return [try_fold(part, self._workers) for part in parts]
+        tasks, edges = [], itertools.accumulate(map(len, held_rows), initial=0)
+        for part in itertools.starmap(slice, itertools.pairwise(edges)):
+            rows = self._rows_without(all_held[part])
+            growth = Task(self._prepared(rows, data.labels.take(rows), workers), workers)
+            if workers.count == 1 or self._samples.entries.size > _MOST_ENTRIES_COPIED_AHEAD:
+                growth.run()
+            tasks.append(workers.start(functools.partial(score, part, growth.result)))
+        return tasks
+
+    def try_folds(self, held_rows: list[Ints], tuner: Tuner) -> list[Tried]:
+        return list(map(self._workers.help_with, self.start_folds(held_rows, tuner)))
+
+    def _rows_without(self, held: Ints) -> Ints:
+        is_used = np.ones(len(self._samples.rows), np.bool_)
+        is_used[held] = False
+        return is_used.nonzero()[0]
+
+    def _prepared(
+        self, rows: Ints, labels: Labels, workers: Workers, seed: int = 0
+    ) -> Callable[[], GrowingTree]:
+        """Copy some rows of the presorted columns, and return a function that grows their tree."""
+        samples = select_rows(self._samples, rows, labels, self._columns, workers)
+        grower = self._grower.with_seed(seed)
+        return lambda: graft(*grower.grow(samples, labels, workers))
 
     def grow_without(self, held: Ints, workers: Workers) -> GrowingTree:
         """Grow a compact, unpruned tree on all rows but some."""
-        is_used = np.ones(len(self._samples.rows), np.bool_)
-        is_used[held] = False
-        rows = is_used.nonzero()[0]
+        rows = self._rows_without(held)
         return self.grow_on(rows, self._data.labels.take(rows), workers)
 
     def grow_on(self, rows: Ints, labels: Labels, workers: Workers, seed: int = 0) -> GrowingTree:
         """Grow a compact, unpruned tree on some rows, which are sorted, with these labels."""
-        samples = select_rows(self._samples, rows, labels, self._columns, workers)
-        grown = self._grower.with_seed(seed).grow(samples, labels, workers)
-        del samples
-        return self._finish_tests(compact(graft(*grown)), False, None, workers)
+        growing = self._prepared(rows, labels, workers, seed)()
+        return self._finish_tests(compact(growing), False, None, workers)
 
     def _grow_last(self) -> GrowingTree:
         grown = self._grower.grow(self._samples, self._data.labels, self._workers)
@@ -119,16 +138,22 @@ class TreeLearner:
         raising = prune_by_counts(growing, settings, costs)
         return self._finish_tests(compact(growing), settings.relocate, raising, self._workers)
 
-    def grow_at(self, tuner: Tuner, choice: Choice) -> tuple[GrowingTree, Outcome]:
-        """Grow the tree of all rows and prune it as chosen. Also return each alpha's outcome."""
-        growing, alpha = compact(self._grow_last()), tuner.alphas[choice.alpha]
+    def grow_at(
+        self, tuner: Tuner, choose: Callable[[], Choice]
+    ) -> tuple[GrowingTree, Outcome, Choice]:
+        """Grow the tree of all rows, and only then ask how to prune it.
+
+        Also return each alpha's outcome, and the answer.
+        """
+        growing = compact(self._grow_last())
         last_alpha, training = tuner.sweep(growing)
+        alpha = tuner.alphas[(choice := choose()).alpha]
         # Raising needs the subtrees that fall just short of alpha, but not those far below it.
         raises = not self._params.fractional and choice.alpha < len(tuner.alphas) - 1
         first_kept = np.searchsorted(tuner.alphas, alpha / 2) if raises else choice.alpha
         pruning.make_leaves(growing, last_alpha < first_kept)
         raising = tuner.loss_in_rows(alpha) if raises else None
-        return self._finish_tests(compact(growing), False, raising, self._workers), training
+        return self._finish_tests(compact(growing), False, raising, self._workers), training, choice
 
 
 def prune_by_counts(growing: GrowingTree, settings: Settings, costs: Records) -> Loss | None:
@@ -197,17 +222,20 @@ def _learn_tuned(
     labels, params = data.labels, params_for_tuning(settings.params, data)
     tuner = Tuner.of(labels.class_weights, params.row_weight, costs, settings.for_probabilities)
     learner = TreeLearner(data, params, workers)
-    tried = learner.try_folds(
-        folds.tuning_folds(labels.codes, seed, settings.for_probabilities), tuner
+    held_rows = folds.tuning_folds(labels.codes, seed, settings.for_probabilities)
+    tasks = learner.start_folds(held_rows, tuner)
+
+    def held_out() -> HeldOutcome:
+        return functools.reduce(operator.add, (workers.help_with(task)[1] for task in tasks))
+
+    growing, training, choice = learner.grow_at(
+        tuner, lambda: tuner.choose(held_out(), is_stump=params.max_depth == 1)
     )
-    held_out = functools.reduce(operator.add, (held for _, held in tried))
-    choice = tuner.choose(held_out, is_stump=params.max_depth == 1)
-    growing, training = learner.grow_at(tuner, choice)
     search = functools.partial(searched_tree, data, seed=seed, workers=workers)
     growing = improved(
         growing, len(labels.codes), search, settings, tuner, choice, params.row_weight
     )
-    return tuned_tree(growing, settings, tuner, choice), tuner.curve(training, held_out, choice)
+    return tuned_tree(growing, settings, tuner, choice), tuner.curve(training, held_out(), choice)
 
 
 def _tuning_seed(data: TrainingSet, settings: Settings) -> int | None:

@@ -77,7 +77,7 @@ class Subtree:
     ) -> tuple[GrowingTree, SubtreeOutcome]:
         """Grow the subtree on all rows, and prune it at the alpha chosen on held-out rows."""
         data, _ = merge_copies(blocks.training_set(self._scan, blocks.joined(parts)))
-        growing, training = self._learner(data, workers).grow_at(tuner, choice)
+        growing, training, _ = self._learner(data, workers).grow_at(tuner, lambda: choice)
         return growing, SubtreeOutcome(none_held_out(data.labels.class_weights), training)
 
     def grow(

@@ -244,11 +244,14 @@ def _decide(state: Pruning, step: Record, loss: Loss) -> None:
 
 @kernel
 def prune_with_raising(
-    state: Pruning, buckets: Buckets, space: RouteSpace, loss: Loss, budget: int
+    state: Pruning, buckets: Buckets, space: RouteSpace, loss: Loss, n_left: int, budget: int
 ) -> bool:
-    """Run steps until they total `budget` rows. Return False if the state needs more room."""
+    """Run steps until only `n_left` remain or they total `budget` rows.
+
+    Returns False if the state needs more room.
+    """
     used, trial = state.usage[USED], state.trial[0]
-    while used.steps > 0 and budget > 0:
+    while used.steps > n_left and budget > 0:
         step = state.steps[used.steps - 1]
         budget -= _count(step) + 1
         node = state.nodes[max(step.node, 0)]

@@ -10,12 +10,12 @@ import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints, Record, Records, record_type
 from entropyjit.kernels.copying import copy_items
-from entropyjit.kernels.nodes import EVERY_CHILD
-from entropyjit.kernels.runtime.intrinsics import unsigned
-from entropyjit.kernels.runtime.jit import inline, kernel
+from entropyjit.kernels.runtime.intrinsics import prefetch, unsigned
+from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
 CATEGORICAL = -1
 NO_BRANCH = -1
+_ROWS_AHEAD = 24
 
 ROW = record_type(row=np.uint32, label=np.uint32, weight=np.float64)
 # `feature` is a column of the buckets, and `origin` the grown node whose test this one makes.
@@ -58,19 +58,35 @@ class RouteSpace(NamedTuple):
 
 
 @inline
-def _route_cut(rows: Records, node: Record, buckets: Buckets, space: RouteSpace) -> None:
+def _bucket_at(rows: Records, place: int, feature: int, buckets: Buckets) -> int:
+    """Return a row's bucket, and start to fetch that of a later row."""
+    values, later = buckets.values, rows[unsigned(min(place + _ROWS_AHEAD, len(rows) - 1))].row
+    address = np.int64(values.ctypes.data) + np.int64(feature) * values.itemsize
+    prefetch(address + later * values.strides[0])
+    return values[rows[place].row, feature]
+
+
+@inline
+def _route_in_two(
+    rows: Records, node: Record, is_cut: bool, spreads: bool, buckets: Buckets, space: RouteSpace
+) -> None:
+    """Route without branching. The callers' constant flags give each kind of test its own loop."""
     feature, last_left = unsigned(node.feature), node.last_left_bucket
-    null_bucket = buckets.columns[feature].null_bucket
-    left_null = null_bucket if node.null_branch == 0 else -1
-    spread_null = null_bucket if node.null_branch == EVERY_CHILD else -1
+    null_bucket, null_branch = buckets.columns[feature].null_bucket, node.null_branch
+    is_new_left = node.default_branch == 0
     n_left = n_right = n_null = 0
     for i in range(len(rows)):
-        bucket = buckets.values[rows[i].row, feature]
+        bucket = _bucket_at(rows, i, feature, buckets)
+        is_left, is_null = bucket <= last_left, bucket == null_bucket
+        if not is_cut:
+            branch = space.branch_of_category[bucket]
+            is_left = ((branch == 0) | (branch == NO_BRANCH) & is_new_left) & ~is_null
         space.spill[unsigned(n_right)] = rows[i]
-        space.null_spill[unsigned(n_null)] = rows[i]
+        if spreads:
+            space.null_spill[unsigned(n_null)] = rows[i]
+            n_null += is_null
         rows[unsigned(n_left)] = rows[i]
-        n_left += (bucket <= last_left) | (bucket == left_null)
-        n_null += bucket == spread_null
+        n_left += is_left | is_null & (null_branch == 0)
         n_right = i + 1 - n_left - n_null
     copy_items(space.spill, 0, n_right, rows, n_left)
     copy_items(space.null_spill, 0, n_null, rows, n_left + n_right)
@@ -103,8 +119,12 @@ def _route_categories(
     feature, branch_of, ends = unsigned(node.feature), space.branch_of_category, space.ends
     null_bucket, n_branches = buckets.columns[feature].null_bucket, len(children)
     _open_branches(node, children, buckets, space)
+    if n_branches == 2 and node.default_branch != NO_BRANCH:
+        _route_in_two(rows, node, False, False, buckets, space)
+        _close_branches(node, n_branches, buckets, space)
+        return n_branches
     for i in range(len(rows)):
-        category = buckets.values[rows[i].row, feature]
+        category = _bucket_at(rows, i, feature, buckets)
         branch = branch_of[category]
         if category == null_bucket:
             branch = node.null_branch
@@ -131,7 +151,7 @@ def _route_categories(
     return n_branches
 
 
-@inline
+@routine
 def route(rows: Records, node: Record, nodes: Records, buckets: Buckets, space: RouteSpace) -> int:
     """Group the rows by branch, with spread nulls last, and return the number of branches.
 
@@ -141,8 +161,10 @@ def route(rows: Records, node: Record, nodes: Records, buckets: Buckets, space: 
     if node.last_left_bucket == CATEGORICAL:
         children = nodes[node.first_child : node.first_child + node.n_children]
         n_branches = _route_categories(rows, node, children, buckets, space)
+    elif buckets.columns[node.feature].spreads_nulls:
+        _route_in_two(rows, node, True, True, buckets, space)
     else:
-        _route_cut(rows, node, buckets, space)
+        _route_in_two(rows, node, True, False, buckets, space)
     if space.ends[n_branches] < len(rows):
         known_weight = 0.0
         for branch in range(n_branches):
@@ -166,22 +188,23 @@ def list_arrivals(
     stack: Ints,
     members: Records,
 ) -> int:
-    """List the categories that reach each child, and mark the tests that nulls reach.
+    """List the categories that reach each child from these rows, and mark where nulls arrive.
 
     The tree must be pruned, and send each null down one branch. Returns the number of members.
     """
-    count, size, stack[0, 0], stack[0, 1] = 0, 1, 0, 0
+    count, size, stack[0, 0], stack[0, 1], stack[0, 2] = 0, 1, 0, 0, len(rows)
     while size > 0:
         size -= 1
         node, start = nodes[stack[size, 0]], stack[size, 1]
-        if node.n_children == 0:
+        own = rows[start : stack[size, 2]]
+        if node.n_children == 0 or len(own) == 0:
             continue
-        own = rows[start : start + node.n_rows]
         route(own, node, nodes, buckets, space)
         null_bucket, seen = buckets.columns[node.feature].null_bucket, space.branch_of_category
         first = count
         for branch in range(node.n_children):
             stack[size, 0], stack[size, 1] = node.first_child + branch, start + space.ends[branch]
+            stack[size, 2] = start + space.ends[branch + 1]
             size += 1
             if node.last_left_bucket != CATEGORICAL and branch != node.null_branch:
                 continue
