@@ -12,7 +12,14 @@ import pyarrow.compute as pc
 from entropyjit.data import number_text
 from entropyjit.data.csv_typing import NULL_SPELLINGS, STRAY_REMEDY, AmbiguousError, TextColumn
 from entropyjit.data.feature import Feature, Kind, Notation
-from entropyjit.data.values import Column, dictionary_of, simplified, value_type, without_markers
+from entropyjit.data.values import (
+    Column,
+    comparable,
+    dictionary_of,
+    simplified,
+    value_type,
+    without_markers,
+)
 from entropyjit.errors import InputError
 from entropyjit.io.arrow_types import decoded, is_binary, is_text
 
@@ -36,7 +43,7 @@ def _hides_numbers(column: Column) -> bool:
     first = filter(None, column[: number_text.PROBED_FIELDS // 4].to_pylist())
     if getattr(column.type, "ordered", False) or not any(map(_STARTS_LIKE_NUMBER.match, first)):
         return False
-    values = pc.utf8_trim_whitespace(pc.unique(dictionary_of(column)[0]).drop_null())
+    values = pc.utf8_trim_whitespace(pc.unique(comparable(dictionary_of(column)[0])).drop_null())
     is_blank = pc.is_in(values, value_set=pa.array(["", *NULL_SPELLINGS], values.type))
     filled = values.filter(pc.invert(is_blank))
     is_plain = number_text.share_matching(filled, number_text.PLAIN_NUMBER) == 1

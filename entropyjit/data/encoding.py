@@ -173,15 +173,25 @@ def category_positions(column: Column, feature: Feature) -> tuple[Ints, NDArray[
     Returns each dictionary value's position (negative if it has none), whether each is null, and
     each row's index into the dictionary.
     """
+    dictionary, indices = checked_dictionary(column, feature)
+    return *look_up(dictionary, feature), indices
+
+
+def checked_dictionary(column: Column, feature: Feature) -> tuple[pa.Array, Ints]:
     if pa.types.is_nested(value_type(column)):
         raise mismatch(feature, value_type(column))
-    dictionary, indices = dictionary_of(column)
+    return dictionary_of(column)
+
+
+def look_up(dictionary: pa.Array, feature: Feature) -> tuple[Ints, NDArray[np.bool_]]:
+    """Return each value's position among the categories and whether it is null, then null's."""
+    dictionary = comparable(dictionary)
     positions = _positions_by_value(dictionary, feature)
     is_null = np.append(dictionary.is_null().to_numpy(zero_copy_only=False), True)
     others = np.flatnonzero((positions < 0) & ~is_null)
     if len(others) and is_text(dictionary.type) and is_text(feature.type):
         positions[others], is_null[others] = _match_loosely(dictionary.take(others), feature)
-    return positions, is_null, indices
+    return positions, is_null
 
 
 def label_feature(name: str, schema: Schema) -> Feature:

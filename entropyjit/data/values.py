@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature
+from entropyjit.data.text_dictionary import text_dictionary
 from entropyjit.errors import InputError
 from entropyjit.io.arrow_types import count_type, decoded, is_binary, is_text
 from entropyjit.kernels.arrays import Floats, Ints
@@ -21,7 +22,24 @@ Column: TypeAlias = pa.ChunkedArray | NDArray[Any]
 MISSING_CODE = -1
 
 _MOST_COUNTED = 1 << 16
+_BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little")
+# Adding minus zero changes no number, not even the sign of a zero.
+_NAN_FOR_NULL = np.where(_BITS_OF_BYTES, -0.0, np.nan)
 _HAS_DIGIT = re.compile(r"\d")
+
+
+def _from_categorical(values: Any) -> pa.Array:
+    """Wrap a pandas categorical's codes. Arrow's own conversion visits them one by one."""
+    codes, dictionary = np.ascontiguousarray(values.codes), pa.array(values.categories)
+    is_valid = pa.py_buffer(np.packbits(codes >= 0, bitorder="little"))
+    indices = pa.Array.from_buffers(
+        pa.from_numpy_dtype(codes.dtype), len(codes), [is_valid, pa.py_buffer(codes)]
+    )
+    if isinstance(dictionary, pa.ChunkedArray):
+        dictionary = dictionary.combine_chunks()
+    return pa.DictionaryArray.from_arrays(
+        indices, dictionary, ordered=bool(values.ordered), safe=False
+    )
 
 
 def to_column(values: Any, name: str) -> Column:
@@ -38,6 +56,8 @@ def to_column(values: Any, name: str) -> Column:
     try:
         if str(dtype) == "Object":  # Polars would hand over the objects' addresses.
             values = values.to_list()
+        if is_pandas and str(dtype) == "category":
+            values = _from_categorical(values.array)
         if isinstance(values, pa.ChunkedArray):
             return values
         if not is_pandas and hasattr(values, "__arrow_c_stream__"):
@@ -130,18 +150,43 @@ def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(count_type(column.type))
 
 
+def _raw_numbers(chunk: pa.Array) -> NDArray[Any]:
+    """View the values of a chunk of integers or floats. Those of its nulls are arbitrary."""
+    kind, data = np.dtype(chunk.type.to_pandas_dtype()), chunk.buffers()[1]
+    return np.frombuffer(data, kind, len(chunk), chunk.offset * kind.itemsize)
+
+
+def _by_validity(chunk: pa.Array, table: NDArray[Any]) -> NDArray[Any]:
+    """Look each byte of a chunk's validity bitmap up in a table of eight items per byte."""
+    first, skipped = divmod(chunk.offset, 8)
+    bitmap = np.frombuffer(chunk.buffers()[0], np.uint8, (skipped + len(chunk) + 7) // 8, first)
+    return table.take(bitmap, axis=0).ravel()[skipped : skipped + len(chunk)]
+
+
+def _chunk_floats(chunk: pa.Array) -> Floats:
+    if not chunk.null_count:
+        return np.asarray(_raw_numbers(chunk), np.float64)
+    # Arrow's conversion branches on each row, which takes up to ten times as long.
+    floats = _by_validity(chunk, _NAN_FOR_NULL)
+    with np.errstate(invalid="ignore"):
+        return np.add(floats, _raw_numbers(chunk), out=floats)
+
+
+def _joined(parts: list[NDArray[Any]], kind: type) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
+
+
 def to_floats(column: Column) -> Floats:
     """Return a column as float64 with NaN for null, without a copy where possible, even strided."""
-    if not isinstance(column, np.ndarray):
-        if not pa.types.is_floating(column.type):
-            column = _as_counts(column)
-            if pa.types.is_decimal(column.type):
-                # Arrow's direct cast can round one value differently at different scales.
-                column = column.cast(pa.string())
-            column = column.cast(pa.float64(), safe=False)
-        only_chunk = column.chunk(0) if column.num_chunks == 1 else column
-        column = only_chunk.to_numpy(zero_copy_only=False)
-    return np.asarray(column, np.float64)
+    if isinstance(column, np.ndarray):
+        return np.asarray(column, np.float64)
+    column = _as_counts(column)
+    if pa.types.is_decimal(column.type):
+        # Arrow's direct cast can round one value differently at different scales.
+        column = column.cast(pa.string())
+    if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+        column = column.cast(pa.float64(), safe=False)
+    return _joined([_chunk_floats(chunk) for chunk in column.chunks if len(chunk)], np.float64)
 
 
 def to_integers(column: Column) -> tuple[Ints, NDArray[np.bool_] | None]:
@@ -182,15 +227,28 @@ def comparable(values: pa.Array) -> pa.Array:
     return values
 
 
+def _shifted(indices: pa.Array, by: int, null_index: int) -> Ints:
+    shifted = _raw_numbers(indices).astype(np.intp)
+    if by:
+        shifted += by
+    if indices.null_count:
+        shifted -= null_index
+        shifted *= _by_validity(indices, _BITS_OF_BYTES)
+        shifted += null_index
+    return shifted
+
+
 def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
     """Dictionary-encode a column, and return the dictionary and each row's index into it.
 
-    The dictionary may hold nulls, repeats and unused values. Null rows index just past its end.
+    The dictionary may hold nulls, repeats and unused values. Null rows may index just past its end.
     """
     column = to_arrow(column)
     if column.type == pa.float16():  # Older Arrow cannot hash these.
         column = column.cast(pa.float64())
     if not pa.types.is_dictionary(column.type):
+        if encoded := text_dictionary(column):
+            return encoded
         column = pc.dictionary_encode(column)
     dictionaries: list[pa.Array] = []
     parts, offset = [], 0
@@ -200,14 +258,11 @@ def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
             dictionaries.append(chunk.dictionary)
         elif not dictionaries:
             dictionaries.append(chunk.dictionary)
-        parts.append((chunk.indices.cast(pa.int32()), offset))
-    dictionary = pa.concat_arrays(dictionaries or [pa.array([], column.type.value_type)])
-    indices = [
-        (part.fill_null(len(dictionary) - start) if part.null_count else part).to_numpy() + start
-        for part, start in parts
-    ]
-    joined = indices[0] if len(indices) == 1 else np.concatenate([np.empty(0, np.int32), *indices])
-    return comparable(dictionary), joined
+        parts.append((chunk.indices, offset))
+    if len(dictionaries) != 1:
+        dictionaries = [pa.concat_arrays(dictionaries or [pa.array([], column.type.value_type)])]
+    indices = [_shifted(part, start, len(dictionaries[0])) for part, start in parts if len(part)]
+    return dictionaries[0], _joined(indices, np.intp)
 
 
 def positions_in(values: pa.Array, categories: pa.Array) -> Ints:
@@ -243,10 +298,10 @@ def to_codes(column: Column, keep_order: bool = False) -> tuple[pa.Array, Ints]:
     if counted := _counted_codes(column):
         return counted
     dictionary, indices = dictionary_of(column)
-    categories = dictionary
+    categories = dictionary = comparable(dictionary)
     if not keep_order:
         used = np.zeros(len(dictionary) + 1, np.bool_)
-        used[indices] = True
+        used[indices if pa.types.is_dictionary(to_arrow(column).type) else slice(None)] = True
         categories = dictionary.filter(used[:-1]).sort()
     categories = pc.unique(categories.drop_null())
     return categories, positions_in(dictionary, categories).take(indices)

@@ -5,7 +5,6 @@ import threading
 import weakref
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -13,10 +12,11 @@ from numpy.typing import NDArray
 
 from entropyjit.data import encoding
 from entropyjit.data.cut_lookup import Cutter, needs_integers
-from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.feature import Kind
 from entropyjit.data.float_widths import float_bits, limits_at_width
 from entropyjit.data.values import Column, has_marked_values, value_type
 from entropyjit.inference.addressing import Locator, Places
+from entropyjit.inference.categories import CategoryEncoder
 from entropyjit.inference.records import Encoder, RecordEncoder
 from entropyjit.inference.traversal import Scores, Traversal, no_scores
 from entropyjit.kernels.arrays import Floats, Ints, groups_of
@@ -37,14 +37,6 @@ _UNCHECKED: Final = "clip"
 _LAYING_OUT = threading.Lock()
 
 
-def encode_categories(feature: Feature, column: Column) -> Floats:
-    positions, is_null, indices = encoding.category_positions(column, feature)
-    other = FIRST_CATEGORY + feature.pool if feature.pooled else NEW_CATEGORY
-    numbers = np.where(positions < 0, other, positions + float(FIRST_CATEGORY))
-    numbers[is_null] = NULL_CATEGORY
-    return numbers.take(indices)
-
-
 def _by_cuts(cutter: Cutter, first: float, null: float) -> Encoder:
     numbers = np.append(np.arange(cutter.null_count) + first, null).astype(np.float64)
     return lambda column: numbers.take(cutter.counts(column))
@@ -62,7 +54,7 @@ def _encoders(model: ClassifierModel) -> tuple[dict[str, Encoder], Floats]:
             cutter = Cutter(feature, feature.cuts)
             encoders[feature.name] = _by_cuts(cutter, FIRST_CATEGORY, NULL_CATEGORY)
         elif feature.categories is not None:
-            encoders[feature.name] = partial(encode_categories, feature)
+            encoders[feature.name] = CategoryEncoder(feature)
         elif needs_integers(feature, thresholds[own]):
             # Values and thresholds are both replaced by their rank among the thresholds.
             cuts = list(map(feature.exact_cut, thresholds[own], exact[own]))

@@ -8,15 +8,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from entropyjit.data.column_types import typed_like
 from entropyjit.data.feature import Feature
 from entropyjit.data.table import is_single
 from entropyjit.data.values import Column, has_marked_values, to_column
-from entropyjit.io.arrow_types import is_text
+from entropyjit.inference.categories import CategoryEncoder
 from entropyjit.kernels.arrays import Floats
-from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY
 
 Encoder = Callable[[Column], Floats]
 
@@ -45,17 +43,11 @@ def _column_encoder(feature: Feature, general: Encoder | None) -> Callable[[Any]
     if general is None:
         numbers = () if has_marked_values(feature) else (float, int)
         return lambda values: [own if type(own) in numbers else _NULLS[own] for own in values]
-    if feature.categories is None:
-        return lambda values: general(
-            typed_like(to_column(list(values), f"column {feature.name!r}"), feature)
-        )
-    is_plain = (
-        is_text(feature.type) or feature.type == pa.bool_() or pa.types.is_integer(feature.type)
+    if isinstance(general, CategoryEncoder):
+        return general.known
+    return lambda values: general(
+        typed_like(to_column(list(values), f"column {feature.name!r}"), feature)
     )
-    listed = feature.categories.to_pylist() if is_plain else []
-    codes = {(type(own), own): code for code, own in enumerate(listed, FIRST_CATEGORY)}
-    codes[type(None), None] = NULL_CATEGORY
-    return lambda values: [codes[type(own), own] for own in values]
 
 
 class RecordEncoder:

@@ -100,5 +100,5 @@ def learn_forest(data: TrainingSet, settings: ForestSettings, workers: Workers) 
             workers.report(len(trees), settings.n_trees)
     judged = given * votes.any(axis=1)
     is_right = choose_classes(votes, costs) == labels.codes
-    accuracy = float(judged @ is_right / judged.sum()) if judged.any() else math.nan
+    accuracy = float(np.average(is_right, weights=judged)) if judged.any() else math.nan
     return EnsembleModel(data.schema, tuple(trees), False, class_totals(data), gains, accuracy)

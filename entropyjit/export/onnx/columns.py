@@ -8,7 +8,7 @@ from entropyjit.data.float_widths import DOUBLE_BITS, float_bits, limits_at_widt
 from entropyjit.data.values import marked_values, to_floats
 from entropyjit.errors import InputError
 from entropyjit.export.onnx.builder import ML, OWN, Graph, element_type, tensor
-from entropyjit.inference.predictor import encode_categories
+from entropyjit.inference.categories import CategoryEncoder
 from entropyjit.io.arrow_types import count_type, is_binary, is_text, time_scale
 from entropyjit.kernels.arrays import Floats
 from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
@@ -57,7 +57,7 @@ def _of_text(graph: Graph, feature: Feature) -> str:
 
 
 def _looked_up(graph: Graph, name: str, feature: Feature, values: pa.Array, keys: object) -> str:
-    codes = encode_categories(feature, pa.chunked_array([values])).astype(np.int64)
+    codes = CategoryEncoder(feature)(pa.chunked_array([values])).astype(np.int64)
     other = FIRST_CATEGORY + feature.pool if feature.pooled else NEW_CATEGORY
     tables = {"keys_tensor": keys, "values_tensor": codes, "default_tensor": [np.int64(other)]}
     found = graph.add("LabelEncoder", name, domain=ML, **{k: tensor(v) for k, v in tables.items()})

@@ -72,19 +72,25 @@ def select(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return kind(types.boolean, kind, kind), generate
 
 
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    place = builder.gep(builder.inttoptr(args[0], cgutils.voidptr_t), [args[1]])
+    value = builder.load(builder.bitcast(place, args[2].type.as_pointer()), align=1)
+    return context.cast(builder, value, signature.args[2], signature.return_type)
+
+
 @intrinsic
 def load_float(_: Any, address: Any, offset: Any, like: Any) -> Any:
     """Load a float of the type of `like` from `address + offset`, as a float64.
 
     Raw addresses let one kernel read any number of separate columns in place.
     """
+    return types.float64(types.int64, types.int64, like), _load
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        place = builder.gep(builder.inttoptr(args[0], cgutils.voidptr_t), [args[1]])
-        value = builder.load(builder.bitcast(place, args[2].type.as_pointer()), align=1)
-        return context.cast(builder, value, like, types.float64)
 
-    return types.float64(types.int64, types.int64, like), generate
+@intrinsic
+def load_integer(_: Any, address: Any, offset: Any, like: Any) -> Any:
+    """Load an integer of the type of `like` from `address + offset`, aligned or not."""
+    return types.int64(types.int64, types.int64, like), _load
 
 
 @intrinsic
