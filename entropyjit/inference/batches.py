@@ -23,8 +23,6 @@ from entropyjit.workers import Workers
 
 Result = TypeVar("Result")
 
-# A row costs about as much to score as this many elements cost to fit.
-_ELEMENTS_PER_ROW = 2
 _LEAST_CHUNK_ROWS = 1 << 14
 
 # An output is a `Predictor` method that turns scores into result rows, optionally in `out`.
@@ -79,7 +77,7 @@ def score_batches(
     """Score the data, and return `extract` of each batch in order. There is at least one batch."""
     if not is_path(data):
         table = as_table(data)
-        with Workers(n_jobs, table.n_rows * _ELEMENTS_PER_ROW * predictor.n_members) as workers:
+        with Workers(n_jobs, table.n_rows * predictor.n_members) as workers:
             score, batches = _scorer(predictor, table, workers, trace)
             return workers.map(lambda rows: extract(score(rows)), batches)
 
@@ -110,7 +108,7 @@ def score_input(
         result = np.concatenate([values for values, _ in parts])
     else:
         table = as_table(data)
-        with Workers(n_jobs, table.n_rows * _ELEMENTS_PER_ROW * predictor.n_members) as workers:
+        with Workers(n_jobs, table.n_rows * predictor.n_members) as workers:
             score, batches = _scorer(predictor, table, workers)
             sample = output(predictor, predictor.no_scores())
             result = np.empty((table.n_rows, *sample.shape[1:]), sample.dtype)
