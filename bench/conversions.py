@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from bench.tables import is_text
+from bench.encoding import is_text
 
 _TRIALS = 5
 
@@ -14,7 +14,7 @@ _TRIALS = 5
 def has_text(X):
     if isinstance(X, pa.Table):
         return any(map(is_text, X.schema.types))
-    return any(str(kind) in ("str", "String", "category") for kind in getattr(X, "dtypes", ()))
+    return any(str(kind) in ("str", "category") for kind in getattr(X, "dtypes", ()))
 
 
 def with_categoricals(X):
@@ -39,8 +39,6 @@ def _ways(X):
             lambda X: X.to_tensor(null_to_nan=True, row_major=True),
             lambda X: X.to_tensor(null_to_nan=True, row_major=False),
         ]
-    if hasattr(X, "get_columns"):
-        return [lambda X: X.to_numpy(order="c"), lambda X: X.to_numpy(order="fortran")]
     return [lambda X: X] if isinstance(X, np.ndarray) else [lambda X: X.to_numpy()]
 
 

@@ -13,13 +13,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from bench import cutters, processes, programs, tables, workloads
+from bench.encoding import is_text
+from bench.grid import grid
 from bench.learners import Ours, Sklearn, gain_tree, measure_fit
 from bench.scaling import larger_than_memory
 from bench.shapes import SHAPES
 from bench.timing import OURS, summarise
 from bench.workloads import BOOSTERS, DEPTH, EXACT_LEARNERS, only_time
 
-LEAVES = 4096
 _VIEWED_LEAVES = 20_000
 
 
@@ -33,7 +34,7 @@ def _pruned(split, suffix="", rivals=(programs.fit_c50,)):
 
 
 def fit(options):
-    split, fitting = tables.synthetic(options.rows), partial(workloads.fitting, ready=True)
+    split, fitting = tables.synthetic(options.rows), workloads.fitting
     yield "Depth 10", fitting(split, BOOSTERS + EXACT_LEARNERS)
     yield "Depth 10, ten classes", fitting(tables.synthetic(options.rows, 10), BOOSTERS)
     yield "Depth 10, weights", fitting(tables.weighted(options.rows), BOOSTERS)
@@ -45,31 +46,31 @@ def fit(options):
 def real(_):
     for name in ("diamonds", "Fertility", "flights", "weather-aus"):
         split = tables.real(name)
-        yield f"Depth 10, {name}", workloads.fitting(split, BOOSTERS, ready=True)
+        yield f"Depth 10, {name}", workloads.fitting(split, BOOSTERS)
         yield from _pruned(split, f", {name}")
 
 
 def own(options):
     """Every kind of work on the user's table."""
     split = tables.own_table(options.file, options.target)
-    yield "Depth 10", workloads.fitting(split, BOOSTERS + EXACT_LEARNERS, ready=True)
+    yield "Depth 10", workloads.fitting(split, BOOSTERS + EXACT_LEARNERS)
     yield from _pruned(split, rivals=(programs.fit_c50, programs.fit_j48))
-    scoring = workloads.Scoring(split.train, split.labels, LEAVES)
-    yield "Predict", scoring.predicting([split.test], split.test_labels, with_sql=True)
-    numbers = split.train.select([f.name for f in split.train.schema if not tables.is_text(f.type)])
+    scoring = workloads.Scoring(split.train, split.labels)
+    yield "Predict", scoring.predicting(split.test, split.test_labels)
+    numbers = split.train.select([f.name for f in split.train.schema if not is_text(f.type)])
     if numbers.num_columns:
         yield "MDLP cuts", workloads.cutting(numbers, split.labels, cutters.CUTTERS)
 
 
 @functools.cache
 def _scoring(n_rows):
-    return workloads.Scoring(*tables.synthetic_rows(n_rows), LEAVES)
+    return workloads.Scoring(*tables.synthetic_rows(n_rows))
 
 
 def score(options):
     scoring = _scoring(options.rows)
     X, labels = tables.synthetic_rows(options.rows, seed=1)
-    yield "Predict", scoring.predicting([X], labels, with_sql=True)
+    yield "Predict", scoring.predicting(X, labels)
     with tempfile.TemporaryDirectory() as folder:
         small, large, output, saved = (Path(folder, f"{name}.parquet") for name in "abcd")
         scoring.model.save(saved)
@@ -230,5 +231,6 @@ JOBS = {
         growth,
         shapes,
         larger_than_memory,
+        grid,
     )
 }

@@ -1,25 +1,23 @@
 """The tools that grow one tree, behind one face. Each converts only what it cannot take."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
 from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from bench.conversions import has_text, to_matrix, with_categoricals
-from bench.tables import TARGET, is_text, module
+from bench.encoding import is_text
+from bench.tables import TARGET, module
 from bench.timing import OURS, timed
+
+ONE_AGAINST_REST = "one class against the rest"
 
 
 def gain_tree(**limits):
     return ej.EntropyTreeClassifier(criterion="gain", pruning=None, min_samples_leaf=1, **limits)
-
-
-def read(path):
-    return pq.read_table(path) if path.suffix == ".parquet" else pyarrow.csv.read_csv(path)
 
 
 def ready_frames(split):
@@ -60,6 +58,7 @@ class Ours:
 
 class Peer:
     note = ""
+    category_places = ()  # These columns of a matrix hold codes.
 
     def __init__(self, threads, depth=None, most_leaves=None):
         self.threads, self.depth, self.most_leaves = threads, depth, most_leaves
@@ -70,12 +69,7 @@ class Peer:
         return self
 
     def fit(self, X, labels, weights):
-        if isinstance(X, Path):
-            table = read(X)
-            X, labels = table.drop_columns(TARGET), table[TARGET].to_numpy()
-        self.classes = np.arange(labels.max() + 1) if labels.dtype != object else None
-        if self.classes is None:
-            labels, self.classes = module("pandas").factorize(labels)
+        self.classes = np.arange(labels.max() + 1)
         self._fit(X, labels, weights)
 
 
@@ -87,15 +81,24 @@ class _Booster(Peer):
         return self
 
     def _fit(self, X, labels, weights):
-        self.note = "one class against the rest" if len(self.classes) > 2 else ""
+        self.note = ONE_AGAINST_REST if len(self.classes) > 2 else ""
         self._grow(self._converted(X), labels > 0, weights)
 
     def predict(self, X):
         return self.classes.take(self._chances(self._converted(X)) > 0.5)
 
-    def predict_proba(self, X):
-        chances = self._chances(self._converted(X))
-        return np.column_stack([1 - chances, chances])
+
+def lightgbm_leaves(booster):
+    return sum(map(int, re.findall(r"^num_leaves=(\d+)", booster.model_to_string(), re.MULTILINE)))
+
+
+def xgboost_leaves(booster):
+    return sum(tree.count("leaf=") for tree in booster.get_dump())
+
+
+def xgboost_types(X, category_places):
+    types = ["c" if place in category_places else "q" for place in range(X.shape[1])]
+    return types if category_places else None
 
 
 class LightGBM(_Booster):
@@ -107,13 +110,15 @@ class LightGBM(_Booster):
         # It makes room for every leaf that it is allowed, so it is allowed no more than it can use.
         settings |= {"num_leaves": min(self.most_leaves or 2**self.depth, len(labels))}
         settings |= {"learning_rate": 1, "min_data_in_leaf": 1, "num_threads": self.threads}
-        self.model = lightgbm.train(settings, lightgbm.Dataset(X, labels, weight=weights), 1)
+        categories = self.category_places or "auto"
+        rows = lightgbm.Dataset(X, labels, weight=weights, categorical_feature=categories)
+        self.model = lightgbm.train(settings, rows, 1)
 
     def _chances(self, X):
         return self.model.predict(X, num_threads=self.threads)
 
     def leaves(self):
-        return self.model.dump_model()["tree_info"][0]["num_leaves"]
+        return lightgbm_leaves(self.model)
 
 
 class XGBoost(_Booster):
@@ -127,7 +132,12 @@ class XGBoost(_Booster):
     def _grow(self, X, labels, weights):
         xgboost = module("xgboost")
         matrix = xgboost.QuantileDMatrix(
-            X, labels, weight=weights, nthread=self.threads, enable_categorical=True
+            X,
+            labels,
+            weight=weights,
+            nthread=self.threads,
+            enable_categorical=True,
+            feature_types=xgboost_types(X, self.category_places),
         )
         self.model = xgboost.train(self.settings(), matrix, 1)
 
@@ -135,7 +145,7 @@ class XGBoost(_Booster):
         return self.model.inplace_predict(X)
 
     def leaves(self):
-        return self.model.get_dump()[0].count("leaf=")
+        return xgboost_leaves(self.model)
 
 
 class Sklearn(Peer):
@@ -143,7 +153,10 @@ class Sklearn(Peer):
 
     def _fit(self, X, labels, weights):
         self.model = DecisionTreeClassifier(
-            criterion="entropy", max_depth=self.depth, random_state=0
+            criterion="entropy",
+            max_depth=self.depth,
+            max_leaf_nodes=self.most_leaves,
+            random_state=0,
         )
         self.model.fit(self._converted(X), labels, weights)
 
@@ -201,12 +214,12 @@ def described(result, split, predicted, leaves):
     return result
 
 
-def measure_fit(learner, split, ready=False):
-    """If `ready`, a peer's categories are made before the clock starts."""
+def measure_fit(learner, split):
+    """A peer's categories are made before the clock starts."""
     train, test = split.train, split.test
     if isinstance(learner, Peer):
-        train, test = ready_frames(split) if ready else (train, test)
-        learner.expect(test if isinstance(train, Path) else train)
+        train, test = ready_frames(split)
+        learner.expect(train)
     result, _ = timed(learner.name, lambda: learner.fit(train, split.labels, split.weights))
     described(result, split, learner.predict(test), learner.leaves())
     if learner.note:

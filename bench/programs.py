@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from bench.tables import TARGET, Unavailable, as_arrow, is_text
+from bench.encoding import counted, is_text
+from bench.tables import TARGET, Unavailable, as_arrow
 from bench.timing import summarise
 
 
@@ -22,7 +23,15 @@ def _labelled(split):
     return [as_arrow(X).append_column(TARGET, pa.array(labels.astype(str))) for X, labels in parts]
 
 
-def _c50(split, kind):
+# This runs `c50.R`, and then prints the seconds of the whole fit and of predicting all rows.
+_WHOLE_CALLS = (
+    "C5.0 <- function(...) { fit <<- system.time(own <- C50::C5.0(...)); own };"
+    "source(commandArgs(TRUE)[5]);"
+    "cat(fit[3], system.time(predict(model, rows[features]))[3])"
+)
+
+
+def _c50(split, kind, whole_calls=False):
     """Return its own clock's seconds, its leaves or rules, its accuracy and its conditions."""
     probe = ["Rscript", "-e", "library(C50)"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
@@ -32,13 +41,10 @@ def _c50(split, kind):
         for path, table in zip(paths, _labelled(split), strict=True):
             pyarrow.csv.write_csv(table, path)
         kinds = ["character" if is_text(field.type) else "numeric" for field in table.schema]
-        command = [
-            "Rscript",
-            Path(__file__).with_name("c50.R"),
-            *paths,
-            ",".join(kinds),
-            kind,
-        ]
+        script, arguments = Path(__file__).with_name("c50.R"), [*paths, ",".join(kinds), kind]
+        command = ["Rscript", script, *arguments]
+        if whole_calls:
+            command = ["Rscript", "-e", _WHOLE_CALLS, *arguments, script]
         output = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     return map(float, output.split())
 
@@ -57,6 +63,30 @@ def fit_c50(split):
     """By its own clock, which leaves out R's conversion of the table."""
     seconds, leaves, accuracy, _ = _c50(split, "tree")
     return replace(summarise("C5.0", [seconds]), accuracy=accuracy, leaves=int(leaves))
+
+
+def _plain(split):
+    """Dates become numbers and categories get plain names, since C5.0 fails on some free text."""
+
+    def plain(column):
+        if not is_text(column.type):
+            return counted(column)
+        codes = pc.dictionary_encode(column.combine_chunks()).indices.cast(pa.string())
+        return pc.binary_join_element_wise("c", codes, "")
+
+    whole = pa.concat_tables([split.train, split.test])
+    whole = pa.table(list(map(plain, whole.columns)), whole.column_names)
+    return replace(split, train=whole[: len(split.train)], test=whole[len(split.train) :])
+
+
+def c50_calls(split, kind):
+    """Return the results of R's whole calls to fit, and to predict all rows."""
+    own_clock, leaves, accuracy, conditions, *calls = _c50(_plain(split), kind, whole_calls=True)
+    size = int(conditions if kind == "rules" else leaves)
+    fit, predict = (
+        replace(summarise("C5.0", [seconds]), accuracy=accuracy, leaves=size) for seconds in calls
+    )
+    return replace(fit, note=f"{own_clock:.1f} s by its own clock"), predict
 
 
 def _write_arff(path, table, categories):

@@ -65,6 +65,11 @@ def _against_fastest(cell):
     return fastest["seconds"] / ours["seconds"], ours, fastest
 
 
+def _pair(ours, theirs, key, spelling):
+    figures = [_optional(result[key], spelling.format) or "-" for result in (ours, theirs)]
+    return "" if figures == ["-", "-"] else " / ".join(figures)
+
+
 def _grid_rows(cells):
     """From the worst ratio to the best."""
     compared = [
@@ -77,6 +82,9 @@ def _grid_rows(cells):
             "Fastest peer": fastest["tool"],
             "Its time": show_seconds(fastest["seconds"]),
             "Against ours": f"{ratio:.{1 + (ratio < 2)}f}x",
+            "Accuracy": _pair(ours, fastest, "accuracy", "{:.1%}"),
+            "Size": _pair(ours, fastest, "leaves", "{:,}"),
+            "Note": fastest["note"],
         }
         for ratio, ours, fastest, title in sorted(compared, key=lambda item: item[0])
     ]
@@ -86,7 +94,7 @@ def table_of(name, report):
     if name == "machine":
         return ", ".join(f"{key} {value}" for key, value in report["machine"].items()) + ".\n"
     cells = report["jobs"][name]
-    if name.startswith("grid_"):
+    if name == "grid":
         return _markdown(_grid_rows(cells))
     if cells and "results" not in cells[0]:
         return _markdown(cells)

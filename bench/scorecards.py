@@ -19,10 +19,13 @@ def _auc(train, test, split):
     return roc_auc_score(split.test_labels, model.predict_proba(test)[:, 1])
 
 
+def woe_bins(model):
+    return sum(own != "null" for own in ej.bin_table(model)["interval"].to_pylist())
+
+
 def ours(split):
     model = ej.WoEDiscretizer().fit(split.train, split.labels)
-    n_bins = sum(own != "null" for own in ej.bin_table(model)["interval"].to_pylist())
-    return _auc(model.transform(split.train), model.transform(split.test), split), n_bins
+    return _auc(model.transform(split.train), model.transform(split.test), split), woe_bins(model)
 
 
 def _theirs(split):

@@ -1,6 +1,6 @@
 """The peers that score a tree. Where they can, they are given the very tree that we score.
 
-Each returns its name, and a call for each of some tables that are alike.
+Each returns its name, and a call that predicts the table.
 """
 
 import contextlib
@@ -16,7 +16,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from bench.conversions import to_matrix
+from bench.scripts import duckdb_table
 from bench.tables import Unavailable, as_arrow, module
+from bench.timing import THREADS
 
 
 @functools.cache
@@ -45,40 +47,33 @@ def _ready(X, convert, score):
     return partial(score, convert(X)) if isinstance(X, np.ndarray) else lambda: score(convert(X))
 
 
-def sklearn_scorer(model, tables, proba, threads):
-    twin, convert = as_sklearn(model), to_matrix(tables[0], np.float32)
-    method = twin.predict_proba if proba else twin.predict
-    return "scikit-learn", [lambda X=X: method(convert(X)) for X in tables]
+def sklearn_scorer(model, X):
+    twin, convert = as_sklearn(model), to_matrix(X, np.float32)
+    return "scikit-learn", lambda: twin.predict(convert(X))
 
 
 @functools.cache
-def onnx_graph(model):
-    sample = np.zeros((1, model.n_features_in_), np.float32)
-    return (
-        module("skl2onnx")
-        .to_onnx(as_sklearn(model), sample, options={"zipmap": False})
-        .SerializeToString()
-    )
+def onnx_graph(tree):
+    """Translate a tree of scikit-learn's."""
+    sample = np.zeros((1, tree.n_features_in_), np.float32)
+    return module("skl2onnx").to_onnx(tree, sample, options={"zipmap": False}).SerializeToString()
 
 
-@functools.cache
-def onnx_session(model, threads):
+def onnx_labels(graph):
+    """Return a function from a float32 matrix to its classes."""
     runtime = module("onnxruntime")
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = threads
-    return runtime.InferenceSession(onnx_graph(model), options)
+    options.intra_op_num_threads = THREADS
+    run = runtime.InferenceSession(graph, options).run
+    return lambda rows: run(["label"], {"X": rows})[0]
 
 
-def onnx_scorer(model, tables, proba, threads):
-    run, outputs = onnx_session(model, threads).run, ["probabilities" if proba else "label"]
-    convert = to_matrix(tables[0], np.float32, "C")
-    return "ONNX Runtime", [
-        _ready(X, convert, lambda rows: run(outputs, {"X": rows})[0]) for X in tables
-    ]
+def onnx_scorer(model, X):
+    predict = onnx_labels(onnx_graph(as_sklearn(model)))
+    return "ONNX Runtime", _ready(X, to_matrix(X, np.float32, "C"), predict)
 
 
-@functools.cache
-def _compiled(model, threads):
+def _compiled(model):
     tl2cgen, treelite, twin = module("tl2cgen"), module("treelite"), as_sklearn(model)
     if not shutil.which("gcc"):
         raise Unavailable("tl2cgen needs gcc")
@@ -89,35 +84,39 @@ def _compiled(model, threads):
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(None):
         library = Path(folder, "tree.so")
         tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library)
-        return tl2cgen.Predictor(library, nthread=threads)
+        return tl2cgen.Predictor(library, nthread=THREADS)
 
 
-def tl2cgen_scorer(model, tables, proba, threads):
-    """It returns probabilities in any case."""
-    predict, wrap = _compiled(model, threads).predict, module("tl2cgen").DMatrix
-    convert = to_matrix(tables[0], np.float64, "C")
-    return "tl2cgen", [
-        _ready(X, lambda X: wrap(convert(X)), lambda rows: predict(rows)[:, 0]) for X in tables
-    ]
+def tl2cgen_scorer(model, X):
+    """It returns probabilities."""
+    predict, wrap = _compiled(model).predict, module("tl2cgen").DMatrix
+    convert = to_matrix(X, np.float64, "C")
+    return "tl2cgen", _ready(X, lambda X: wrap(convert(X)), lambda rows: predict(rows)[:, 0])
 
 
 @functools.cache
-def duckdb_connection(threads):
-    return module("duckdb").connect(config={"threads": threads})
+def _duckdb():
+    return module("duckdb").connect(config={"threads": THREADS})
 
 
-def duckdb_scorer(model, tables, proba, threads):
-    connection, query = (
-        duckdb_connection(threads),
-        f"SELECT prediction FROM ({ej.export_sql(model)})",
+def duckdb_scorer(model, X):
+    connection, table = _duckdb(), as_arrow(X)
+    query = f"SELECT prediction FROM ({ej.export_sql(model)})"
+    return (
+        "DuckDB",
+        lambda: connection.register("data", table).sql(query).to_arrow_table()[0].to_numpy(),
     )
 
-    def call(table):
-        return connection.register("data", table).sql(query).to_arrow_table()[0].to_numpy()
 
-    return "DuckDB", [
-        partial(call, as_arrow(X) if isinstance(X, np.ndarray) else X) for X in tables
-    ]
+def duckdb_file_scorer(model, path):
+    """Return a function that scores this file into the Parquet file that it is given."""
+    connection, query = _duckdb(), f"SELECT prediction FROM ({ej.export_sql(model)})"
+
+    def score(output):
+        connection.register("data", duckdb_table(connection, str(path)))
+        connection.sql(query).write_parquet(str(output))
+
+    return score
 
 
-SCORERS = [onnx_scorer, tl2cgen_scorer, sklearn_scorer]
+SCORERS = [onnx_scorer, tl2cgen_scorer, sklearn_scorer, duckdb_scorer]

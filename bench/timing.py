@@ -18,11 +18,21 @@ from entropyjit.workers import thread_count
 THREADS = thread_count(None)
 OURS = "entropyjit"
 
-_ENOUGH_SECONDS = 0.4
 _SLOW_SECONDS = 3.0
 _RUNS = (3, 200)
 # Some peers' threads spin for a while after a call, and would slow down whoever comes next.
 _SETTLE_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Warm runs go on until they have taken `enough` seconds, and none starts after `most`."""
+
+    enough: float
+    most: float
+
+
+FULL, BRIEF = Repeats(0.4, math.inf), Repeats(0.15, 0.8)
 
 
 @dataclass
@@ -85,7 +95,7 @@ def _compiling():
     log.removeHandler(handler)
 
 
-def timed(tool, call, *others):
+def timed(tool, call, *others, repeats=FULL):
     """The result and the call's value. Warm runs take turns among the `others`, if there are any.
 
     A peer's slow call runs once.
@@ -100,6 +110,8 @@ def timed(tool, call, *others):
     for other in others:  # Else the first tool would pay for what tables set up on first use.
         other()
     times, turns = [], itertools.cycle(others or [call])
-    while len(times) < _RUNS[0] or (sum(times) < _ENOUGH_SECONDS and len(times) < _RUNS[1]):
+    while len(times) < _RUNS[0] or (sum(times) < repeats.enough and len(times) < _RUNS[1]):
         times.append(_run(next(turns))[0])
+        if sum(times) > repeats.most:
+            break
     return replace(summarise(tool, times), first=first.seconds, peak_bytes=first.peak_bytes), value
