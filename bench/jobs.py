@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from bench.learners import Ours, Sklearn, gain_tree, measure_fit
 from bench.scaling import larger_than_memory
 from bench.shapes import SHAPES
 from bench.timing import OURS, summarise
+from bench.vectors import vectors
 from bench.workloads import BOOSTERS, DEPTH, EXACT_LEARNERS, only_time
 
 _VIEWED_LEAVES = 20_000
+_SAMPLE_ROWS = 20_000
 
 
 def _pruned(split, suffix="", rivals=(programs.fit_c50,)):
@@ -202,6 +205,41 @@ def growth(options):
         yield title, [partial(only_time, OURS, fit, partial(memory, rows, algorithm))]
 
 
+def file_memory(options):
+    def synthetic(n_rows):
+        X, labels = tables.synthetic_rows(n_rows)
+        return tables.as_arrow(X).append_column(tables.TARGET, pa.array(labels))
+
+    loaders = {
+        "a tenth of the rows": partial(synthetic, options.rows // 10),
+        "all rows": partial(synthetic, options.rows),
+        "kddcup99": lambda: pq.read_table(tables.real_path("kddcup99"))[: options.rows],
+    }
+
+    @functools.lru_cache(1)
+    def write(name):
+        table = loaders[name]()
+        pq.write_table(table, path)
+        pq.write_table(table.take(np.arange(0, len(table), len(table) // _SAMPLE_ROWS + 1)), sample)
+        return table.nbytes
+
+    def measure(name, algorithm):
+        n_bytes = write(name)
+        # This also compiles what the new process would otherwise count in its peak.
+        processes.model_named(algorithm).fit(sample, tables.TARGET)
+        result = only_time(OURS, partial(processes.model_named(algorithm).fit, path, tables.TARGET))
+        peak = processes.in_new_process(processes.file_fit_memory, sample, path, algorithm)
+        note = f"{peak / n_bytes:.2f} times the table's {n_bytes / 1e6:,.0f} MB"
+        return replace(result, peak_bytes=peak, note=note)
+
+    algorithms = {"Depth 10": DEPTH, "C4.5": "c45", "Default tree": "default"}
+    with tempfile.TemporaryDirectory() as folder:
+        sample, path = Path(folder, "sample.parquet"), Path(folder, "table.parquet")
+        for name in loaders:
+            for title, algorithm in algorithms.items():
+                yield f"{title}, {name}", [partial(measure, name, algorithm)]
+
+
 def shapes(_):
     def measure(name, algorithm):
         (small, _), (seconds, peak) = (
@@ -229,6 +267,8 @@ JOBS = {
         commands,
         first_run,
         growth,
+        file_memory,
+        vectors,
         shapes,
         larger_than_memory,
         grid,

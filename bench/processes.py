@@ -9,11 +9,12 @@ import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import entropyjit as ej
 from bench.learners import gain_tree
 from bench.shapes import SHAPES
-from bench.tables import Unavailable, synthetic_rows
+from bench.tables import TARGET, Unavailable, synthetic_rows
 from bench.timing import peak_bytes, reset_peak
 
 
@@ -58,6 +59,12 @@ def fit_memory(n_rows, algorithm):
     return _peak_above_now(lambda: model.fit(X, labels)) / X.nbytes
 
 
+def file_fit_memory(sample, path, algorithm):
+    """Return the peak bytes of a fit from a file. A fit of its `sample` loads the kernels first."""
+    model_named(algorithm).fit(sample, TARGET)
+    return _peak_above_now(lambda: model_named(algorithm).fit(path, TARGET))
+
+
 def fit_shape(name, scale, algorithm):
     """The seconds, and the peak bytes above the input."""
     model, (X, labels) = model_named(algorithm), SHAPES[name](scale)
@@ -73,8 +80,9 @@ def scoring_memory(model_path, source, destination):
     return _peak_above_now(lambda: ej.predict_file(model, source, destination))
 
 
-def in_new_process(function, *arguments):
+def in_new_process(function, *arguments, environment=()):
     if not Path("/proc/self/clear_refs").exists():
         raise Unavailable("peak memory is read from Linux's /proc")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    context = multiprocessing.get_context("spawn")
+    with mock.patch.dict(os.environ, environment), ProcessPoolExecutor(1, context) as pool:
         return pool.submit(function, *arguments).result()
