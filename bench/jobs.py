@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,14 +14,17 @@ from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from bench import cutters, processes, programs, tables, workloads
+from bench.encoding import is_text
+from bench.grid import grid
 from bench.learners import Ours, Sklearn, gain_tree, measure_fit
 from bench.scaling import larger_than_memory
 from bench.shapes import SHAPES
 from bench.timing import OURS, summarise
+from bench.vectors import vectors
 from bench.workloads import BOOSTERS, DEPTH, EXACT_LEARNERS, only_time
 
-LEAVES = 4096
 _VIEWED_LEAVES = 20_000
+_SAMPLE_ROWS = 20_000
 
 
 def _pruned(split, suffix="", rivals=(programs.fit_c50,)):
@@ -33,7 +37,7 @@ def _pruned(split, suffix="", rivals=(programs.fit_c50,)):
 
 
 def fit(options):
-    split, fitting = tables.synthetic(options.rows), partial(workloads.fitting, ready=True)
+    split, fitting = tables.synthetic(options.rows), workloads.fitting
     yield "Depth 10", fitting(split, BOOSTERS + EXACT_LEARNERS)
     yield "Depth 10, ten classes", fitting(tables.synthetic(options.rows, 10), BOOSTERS)
     yield "Depth 10, weights", fitting(tables.weighted(options.rows), BOOSTERS)
@@ -45,31 +49,31 @@ def fit(options):
 def real(_):
     for name in ("diamonds", "Fertility", "flights", "weather-aus"):
         split = tables.real(name)
-        yield f"Depth 10, {name}", workloads.fitting(split, BOOSTERS, ready=True)
+        yield f"Depth 10, {name}", workloads.fitting(split, BOOSTERS)
         yield from _pruned(split, f", {name}")
 
 
 def own(options):
     """Every kind of work on the user's table."""
     split = tables.own_table(options.file, options.target)
-    yield "Depth 10", workloads.fitting(split, BOOSTERS + EXACT_LEARNERS, ready=True)
+    yield "Depth 10", workloads.fitting(split, BOOSTERS + EXACT_LEARNERS)
     yield from _pruned(split, rivals=(programs.fit_c50, programs.fit_j48))
-    scoring = workloads.Scoring(split.train, split.labels, LEAVES)
-    yield "Predict", scoring.predicting([split.test], split.test_labels, with_sql=True)
-    numbers = split.train.select([f.name for f in split.train.schema if not tables.is_text(f.type)])
+    scoring = workloads.Scoring(split.train, split.labels)
+    yield "Predict", scoring.predicting(split.test, split.test_labels)
+    numbers = split.train.select([f.name for f in split.train.schema if not is_text(f.type)])
     if numbers.num_columns:
         yield "MDLP cuts", workloads.cutting(numbers, split.labels, cutters.CUTTERS)
 
 
 @functools.cache
 def _scoring(n_rows):
-    return workloads.Scoring(*tables.synthetic_rows(n_rows), LEAVES)
+    return workloads.Scoring(*tables.synthetic_rows(n_rows))
 
 
 def score(options):
     scoring = _scoring(options.rows)
     X, labels = tables.synthetic_rows(options.rows, seed=1)
-    yield "Predict", scoring.predicting([X], labels, with_sql=True)
+    yield "Predict", scoring.predicting(X, labels)
     with tempfile.TemporaryDirectory() as folder:
         small, large, output, saved = (Path(folder, f"{name}.parquet") for name in "abcd")
         scoring.model.save(saved)
@@ -201,6 +205,41 @@ def growth(options):
         yield title, [partial(only_time, OURS, fit, partial(memory, rows, algorithm))]
 
 
+def file_memory(options):
+    def synthetic(n_rows):
+        X, labels = tables.synthetic_rows(n_rows)
+        return tables.as_arrow(X).append_column(tables.TARGET, pa.array(labels))
+
+    loaders = {
+        "a tenth of the rows": partial(synthetic, options.rows // 10),
+        "all rows": partial(synthetic, options.rows),
+        "kddcup99": lambda: pq.read_table(tables.real_path("kddcup99"))[: options.rows],
+    }
+
+    @functools.lru_cache(1)
+    def write(name):
+        table = loaders[name]()
+        pq.write_table(table, path)
+        pq.write_table(table.take(np.arange(0, len(table), len(table) // _SAMPLE_ROWS + 1)), sample)
+        return table.nbytes
+
+    def measure(name, algorithm):
+        n_bytes = write(name)
+        # This also compiles what the new process would otherwise count in its peak.
+        processes.model_named(algorithm).fit(sample, tables.TARGET)
+        result = only_time(OURS, partial(processes.model_named(algorithm).fit, path, tables.TARGET))
+        peak = processes.in_new_process(processes.file_fit_memory, sample, path, algorithm)
+        note = f"{peak / n_bytes:.2f} times the table's {n_bytes / 1e6:,.0f} MB"
+        return replace(result, peak_bytes=peak, note=note)
+
+    algorithms = {"Depth 10": DEPTH, "C4.5": "c45", "Default tree": "default"}
+    with tempfile.TemporaryDirectory() as folder:
+        sample, path = Path(folder, "sample.parquet"), Path(folder, "table.parquet")
+        for name in loaders:
+            for title, algorithm in algorithms.items():
+                yield f"{title}, {name}", [partial(measure, name, algorithm)]
+
+
 def shapes(_):
     def measure(name, algorithm):
         (small, _), (seconds, peak) = (
@@ -228,7 +267,10 @@ JOBS = {
         commands,
         first_run,
         growth,
+        file_memory,
+        vectors,
         shapes,
         larger_than_memory,
+        grid,
     )
 }
