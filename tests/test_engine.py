@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from entropyjit.inference import layout
-from entropyjit.learn import presort
+from entropyjit.learn import presort, subtree_raising
 from tests.trees import assert_identical, assert_nodes, exact_tree, mixed_table, preorder
 
 # Held-out rows are chosen by position, so only the default tree may depend on the rows' order.
@@ -143,3 +143,16 @@ def test_nulls_are_not_copied_into_thousands_of_leaves():
     table = {"code": pa.array(codes, mask=rows % 2 == 0)}
     model = ej.C45Classifier(confidence=0.5, min_samples_leaf=2.5, categorical="code")
     assert model.fit(table, codes % 2).get_n_leaves() == len(np.unique(codes))
+
+
+@pytest.mark.parametrize("make", MODELS)
+def test_subtrees_that_are_pruned_apart_give_the_tree_that_is_pruned_whole(make, monkeypatch):
+    table = mixed_table(6000)
+    table = table.append_column(
+        "code", pa.array(np.random.default_rng(0).integers(30, size=6000).astype(str))
+    )
+    whole = make().fit(table, "label")
+    monkeypatch.setattr(subtree_raising, "_LEAST_SHARED_ROWS", 10)
+    apart = make(n_jobs=3).fit(table, "label")
+    assert_nodes(apart.tree_, preorder(whole.tree_))
+    assert ej.export_text(apart) == ej.export_text(whole)

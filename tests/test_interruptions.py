@@ -115,7 +115,7 @@ def test_a_file_that_cannot_fit_is_refused_unread(folder):
         (folder / f"part-{copy}.parquet").symlink_to(folder / "zeros.parquet")
     line = "train part-* --target x0 -o out"
     result = python("-c", LIMITED, "RLIMIT_AS", 8 << 30, *line.split(), cwd=folder)
-    assert result.stderr.startswith("error: Fitting 'part-*' needs at least 24.00 GB")
+    assert result.stderr.startswith("error: Fitting 'part-*' needs at least 16.80 GB")
 
 
 @pytest.mark.parametrize(

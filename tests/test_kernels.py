@@ -1,11 +1,14 @@
 """Single kernels against naive twins."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from entropyjit.data.text_dictionary import text_dictionary
+from entropyjit.data.values import dictionary_of, to_floats
 from entropyjit.kernels.arrays import read_only
 from entropyjit.kernels.entropy import apply_xlogx
 from entropyjit.kernels.predict.binning import find_buckets
@@ -101,3 +104,46 @@ def test_max_leaf_nodes_gives_the_best_pruning(seed, most):
     assert (tree.weight - tree.class_weights.max(axis=1))[tree.feature < 0].sum() == pytest.approx(
         errors
     )
+
+
+# Values that differ in one place only, at every length around the words of a key.
+near_twins = st.builds(
+    lambda before, letter, after: "a" * before + letter + "a" * after,
+    st.integers(0, 20),
+    st.sampled_from(["", "b", "\0", "é"]),
+    st.integers(0, 20),
+)
+
+
+@given(st.lists(st.none() | near_twins | st.text(), min_size=1), st.integers(0, 9))
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+def test_text_is_numbered_by_first_appearance(kind, values, skipped):
+    rows = values * (1100 // len(values) + 1)
+    column = pa.chunked_array([pa.array(rows, kind)[skipped:], pa.array(rows[::-1], kind)])
+    dictionary, codes = text_dictionary(column)
+    dictionary.validate(full=True)
+    assert dictionary.to_pylist() == list(dict.fromkeys(column.to_pylist()))
+    assert dictionary.take(codes).to_pylist() == column.to_pylist()
+
+
+@pytest.mark.parametrize("n_values, length", [(20_000, 1), (1000, 2000)])
+def test_text_that_outgrows_the_dictionary_is_left_to_arrow(n_values, length):
+    column = pa.chunked_array([[f"{value:0{length}}" for value in range(n_values)]])
+    assert text_dictionary(column) is None
+    dictionary, indices = dictionary_of(column)
+    assert dictionary.take(indices).to_pylist() == column.to_pylist()
+
+
+@given(st.lists(st.none() | st.integers(0, 100), max_size=40), st.integers(0, 12))
+@pytest.mark.parametrize("kind", [pa.int8(), pa.uint64(), pa.float32(), pa.float64()])
+def test_nulls_are_found_at_any_offset(kind, values, skipped):
+    chunks, rows = (
+        [pa.array(values, kind)[skipped:], pa.array(values, kind)],
+        values[skipped:] + values,
+    )
+    np.testing.assert_array_equal(to_floats(pa.chunked_array(chunks)), np.array(rows, float))
+    coded = pa.chunked_array(
+        [chunks[1].dictionary_encode()[skipped:], chunks[1].dictionary_encode()]
+    )
+    dictionary, indices = dictionary_of(coded)
+    assert [[*dictionary.to_pylist(), None][index] for index in indices] == rows

@@ -4,6 +4,7 @@ import bisect
 import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from entropyjit.data.limits import check_size
 from entropyjit.data.open_files import Batch, OpenFile, open_files, total_rows
+from entropyjit.data.stored_columns import stored_columns
 from entropyjit.data.table import Table, as_table
 from entropyjit.errors import InputError
 from entropyjit.io.arrow_types import decoded, is_text
@@ -82,6 +84,7 @@ class FileTable:
         for name in source.ignore:
             header.index(name, "to ignore")
         target = header.names[header.index(y, "the target")] if isinstance(y, str) else None
+        self._target = target
         self._names = [name for name in header.names if name not in header.hidden or name == target]
         self._own_names = list(map(self._names_in, self._files))
         self.n_rows = total_rows(self._files)
@@ -94,23 +97,36 @@ class FileTable:
             self.header.index(name, f"it is in {other!r} but not in {first!r}")
         return own
 
-    def whole(self) -> Table:
-        """Read all the files into one table."""
+    def whole(self, may_store: bool = False) -> Table:
+        """Read all the files into one table. With `may_store`, some columns may stay unread."""
         files, names = self._files, self._names
-        n_bytes = sum(file.least_bytes(names) for file in files)
-        check_size(self.n_rows or 0, len(names) - 1, n_bytes, name=repr(str(self.source)))
+        features = [name for name in names if name != self._target]
+        stored = stored_columns(files, features) if may_store else {}
+        n_bytes = sum(file.least_bytes([n for n in names if n not in stored]) for file in files)
+        check_size(self.n_rows or 0, len(names) - 1, n_bytes, bool(stored), repr(str(self.source)))
 
-        parts = [
-            file.read(Wanted(own)).rename_columns(names)
-            for file, own in zip(files, self._own_names, strict=True)
-        ]
+        def read(file: OpenFile, own: list[str]) -> pa.Table:
+            if not stored:
+                return file.read(Wanted(own)).rename_columns(names)
+            held, none = (
+                file.read(Wanted([n for n in own if n not in stored])),
+                pa.nulls(file.n_rows),
+            )
+            return pa.table([none if n in stored else held[n] for n in own], names=names)
+
+        parts = list(map(read, files, self._own_names))
         starts = [0, *itertools.accumulate(map(len, parts))]
 
         def locate(row: int) -> str:
             part = bisect.bisect_right(starts, row) - 1
             return files[part].place(row - starts[part])
 
-        return files[0].as_table(_concatenate(parts, self.source), locate, self.header.hidden)
+        table = files[0].as_table(_concatenate(parts, self.source), locate, self.header.hidden)
+
+        def fetch(index: int) -> Any:
+            return stored[names[index]].read() if names[index] in stored else table.fetch(index)
+
+        return replace(table, fetch=fetch, stored=stored)
 
     def _plans(
         self, floats: Sequence[str] | None
@@ -147,6 +163,8 @@ def target_of(data: Any, y: Any) -> Any:
     return OpenFile(list_files(source := as_source(data))[0], source, 1).default_target
 
 
-def load_table(data: Any, y: Any, n_jobs: int | None) -> Table:
+def load_table(data: Any, y: Any, n_jobs: int | None, may_store: bool = False) -> Table:
     """Return any input as a `Table` in memory, reading its files if it is a path."""
-    return FileTable(as_source(data), y, n_jobs).whole() if is_path(data) else as_table(data)
+    return (
+        FileTable(as_source(data), y, n_jobs).whole(may_store) if is_path(data) else as_table(data)
+    )

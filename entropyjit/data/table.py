@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from entropyjit.cluster import is_dask
 from entropyjit.data.csv_typing import TextColumn
-from entropyjit.data.values import Column, to_column
+from entropyjit.data.values import Column, StoredColumn, to_column
 from entropyjit.errors import InputError, listed, no_such_column
 from entropyjit.io.column_names import (
     INDEX_NAME,
@@ -34,6 +34,7 @@ class Table:
     hidden: frozenset[str] = frozenset()  # never features: a row index, or columns to ignore
     from_csv: bool = False  # if so, names also match in another letter case
     matrix: NDArray[Any] | None = None  # all columns, where they are one array of floats
+    stored: Mapping[str, StoredColumn] = field(default_factory=dict)  # which `fetch` reads anew
     _indices: dict[str, int] = field(init=False)
 
     def __post_init__(self) -> None:

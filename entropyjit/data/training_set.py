@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from entropyjit.data import labels
 from entropyjit.data.column_types import each_column
@@ -13,7 +14,7 @@ from entropyjit.data.limits import check_size
 from entropyjit.data.schema import Findings, Schema, settle_schema
 from entropyjit.data.table import Table
 from entropyjit.data.typed_columns import ColumnReader, Reading, TrainingColumn
-from entropyjit.data.values import MISSING_CODE
+from entropyjit.data.values import MISSING_CODE, StoredColumn
 from entropyjit.kernels.arrays import Ints
 from entropyjit.workers import Workers
 
@@ -35,6 +36,15 @@ class TrainingSet:
     @property
     def schema(self) -> Schema:
         return Schema(self.features, self.labels.classes, self.target, self.named)
+
+    def in_memory(self, workers: Workers) -> "TrainingSet":
+        """Read any stored columns, for work that goes over the values many times."""
+        return replace(self, columns=workers.map(TrainingColumn.in_memory, self.columns))
+
+    def forget_reads(self) -> None:
+        """Give back the memory in which stored columns were read, which Arrow would keep."""
+        if any(isinstance(column.values, StoredColumn) for column in self.columns):
+            pa.default_memory_pool().release_unused()
 
     def take(self, rows: Ints) -> "TrainingSet":
         columns = [column.take(rows) for column in self.columns]

@@ -15,6 +15,7 @@ from entropyjit.data.table import Table
 from entropyjit.data.values import (
     MISSING_CODE,
     Column,
+    StoredColumn,
     is_wide,
     keep_rows,
     to_codes,
@@ -46,7 +47,7 @@ class TrainingColumn:
     """A feature's training values: numbers, category codes, or indices into its `integers`."""
 
     feature: Feature
-    values: Column
+    values: Any  # a `Column`, or for numbers a `StoredColumn`
     integers: Ints | None = None  # the sorted distinct values of a wide feature
     rows: Ints | None = None  # the rows of numeric `values` that are in use; None for all
 
@@ -54,10 +55,14 @@ class TrainingColumn:
     def n_codes(self) -> int | None:
         return self.feature.n_categories if self.integers is None else len(self.integers)
 
+    def in_memory(self) -> "TrainingColumn":
+        is_stored = isinstance(self.values, StoredColumn)
+        return replace(self, values=self.values.read()) if is_stored else self
+
     def floats(self) -> Floats:
         """Convert the values to floats on demand, so that a fit never copies the whole table."""
         if self.n_codes is None:
-            values = to_floats(self.values)
+            values = to_floats(self.in_memory().values)
             return values if self.rows is None else values[self.rows]
         return np.where(self.values == MISSING_CODE, np.nan, self.values)
 
@@ -66,7 +71,7 @@ class TrainingColumn:
             return replace(self, rows=self.rows[rows])
         if self.n_codes is None and not isinstance(rows, slice):
             return replace(self, rows=rows)
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.in_memory().values[rows])
 
 
 def numeric_column(feature: Feature, column: Column) -> TrainingColumn:
@@ -182,6 +187,13 @@ class ColumnReader:
                 return _passed(name, pa.null(), Notation())
             parsed, notation = text.infer(categorical=True)
             return _passed(name, parsed.type, notation)
+        stored = None if is_declared or self._reading.few_values else table.stored.get(name)
+        if stored and kept is not None:
+            stored = stored._replace(read=lambda: keep_rows(table.stored[name].read(), kept))
+        if stored:  # Only large integers must be seen to tell how their column is held.
+            column = stored.read() if stored.type == pa.int64() else pa.nulls(0, stored.type)
+            typed = numeric_column(_numeric_feature(name, column), column)
+            return typed if typed.feature.wide else replace(typed, values=stored)
         column, notation = feature_values(name, fetched := table.fetch(index), is_declared)
         if self._chosen is not None and self._reading.only_numbers and not _holds_numbers(column):
             raise InputError(

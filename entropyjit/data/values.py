@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +26,13 @@ _BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitor
 # Adding minus zero changes no number, not even the sign of a zero.
 _NAN_FOR_NULL = np.where(_BITS_OF_BYTES, -0.0, np.nan)
 _HAS_DIGIT = re.compile(r"\d")
+
+
+class StoredColumn(NamedTuple):
+    """A column of numbers that is not held in memory."""
+
+    type: pa.DataType
+    read: Callable[[], Column]
 
 
 def _from_categorical(values: Any) -> pa.Array:

@@ -71,7 +71,9 @@ def fit_model(
         with opening as source:
             model = learn_in_parts(source, reading, settings)
     else:
-        table = load_table(X, y, parameters.n_jobs)
+        # Rule sets and ensembles go over the values again and again.
+        may_store = not isinstance(settings, RuleSettings | ForestSettings | BoostSettings)
+        table = load_table(X, y, parameters.n_jobs, may_store)
         n_trees = settings.n_trees if isinstance(settings, ForestSettings) else 1
         with Workers(parameters.n_jobs, table.n_rows * len(table.names) * n_trees) as workers:
             workers.report = progress or workers.report

@@ -116,7 +116,7 @@ def _find_or_add(address: int, key: _Key, found: Dictionary) -> int:
         for place in range(_WORD, 0 if difference else inner_stop, _WORD):
             difference |= load_integer(address, place, _I64) ^ load_integer(other, place, _I64)
         if difference == 0:
-            return code - 1
+            return int(code) - 1
         slot = slot + 1 & _N_SLOTS - 1
     code = found.n_values[0]
     if code + 1 == len(found.keys) or found.offsets[code] + length > len(found.text):

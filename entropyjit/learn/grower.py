@@ -106,16 +106,17 @@ class _Branch(NamedTuple):
     task: Task[tuple[Growth, list["_Branch"]]]
 
 
-def _size(pending: Records) -> Ints:
+def _size(pending: Any) -> Any:
     return pending["stop"] - pending["start"]
 
 
 def _batches(pending: Records, most_rows: int) -> list[Records]:
     """Divide a stack into its large nodes, and runs of small ones with about `most_rows` rows."""
-    starts, n_rows = [], most_rows
+    starts, n_rows = list[int](), most_rows
     for index, size in enumerate(_size(pending).tolist()):
         if (n_rows := n_rows + size) > most_rows:
-            starts, n_rows = [*starts, index], size
+            starts.append(index)
+            n_rows = size
     return [pending[start:stop] for start, stop in itertools.pairwise([*starts, len(pending)])]
 
 

@@ -74,7 +74,7 @@ class Shape:
 class Presorted:
     shape: Shape
     columns: Columns
-    samples: SampleBuffers
+    entries: Ints  # by presorted column
     code_values: dict[int, Floats]  # by feature, for histogram columns
 
 
@@ -137,28 +137,29 @@ def _traits(data: TrainingSet) -> Records:
     return traits
 
 
-def _samples_of(entries: Ints, rows: Ints, labels: Labels, codes: Ints) -> SampleBuffers:
+def samples_of(entries: Ints, rows: Ints, labels: Labels) -> SampleBuffers:
     weights = np.ones(len(rows)) if labels.weights is None else labels.weights.copy()
-    return SampleBuffers(entries, rows.astype(np.uint32), codes.astype(np.uint32), weights)
+    codes = EntryFormat.of(labels).labels.astype(np.uint32)
+    return SampleBuffers(entries, rows.astype(np.uint32), codes, weights)
 
 
 def select_rows(
-    samples: SampleBuffers, rows: Ints, labels: Labels, columns: Columns, workers: Workers
+    presorted: Presorted, rows: Ints, labels: Labels, workers: Workers
 ) -> SampleBuffers:
-    """Copy some rows, with their `labels`, from sample buffers that growth has not yet used."""
-    codes, dtype = EntryFormat.of(labels).labels, samples.entries.dtype
-    entries, shift = np.empty((len(samples.entries), len(rows)), dtype), columns.slot_shift
-    if len(columns.ranks) or not len(entries):
-        return _samples_of(entries, rows, labels, codes)
-    new_entries = np.full(len(samples.rows), sorting.LEFT_OUT, dtype)
-    new_entries[rows] = (
-        np.arange(len(rows), dtype=dtype) << shift | codes.astype(dtype) << LABEL_SHIFT
-    )
-    workers.map(
-        lambda own: sorting.select_entries(samples.entries[own], new_entries, shift, entries[own]),
-        itertools.starmap(slice, spans(0, len(entries), workers.count)),
-    )
-    return _samples_of(entries, rows, labels, codes)
+    """Copy some rows, with their `labels`, from presorted columns that growth has not yet used."""
+    whole, shift = presorted.entries, presorted.columns.slot_shift
+    samples = samples_of(np.empty((len(whole), len(rows)), whole.dtype), rows, labels)
+    if whole.size:
+        new_entries = np.full(presorted.shape.n_rows, sorting.LEFT_OUT, whole.dtype)
+        slots = np.arange(len(rows), dtype=whole.dtype)
+        new_entries[rows] = slots << shift | samples.labels << LABEL_SHIFT
+        workers.map(
+            lambda own: sorting.select_entries(
+                whole[own], new_entries, shift, samples.entries[own]
+            ),
+            itertools.starmap(slice, spans(0, len(whole), workers.count)),
+        )
+    return samples
 
 
 def with_ranks(presorted: Presorted, workers: Workers) -> Presorted:
@@ -169,10 +170,9 @@ def with_ranks(presorted: Presorted, workers: Workers) -> Presorted:
         rank_rows(entries, columns.slot_shift, ranks := np.empty(n_rows, np.uint32))
         return ranks
 
-    by_column = workers.map(rank, presorted.samples.entries)
+    by_column = workers.map(rank, presorted.entries)
     columns = columns._replace(ranks=by_rows(by_column, n_rows, np.uint32, workers))
-    samples = presorted.samples._replace(entries=presorted.samples.entries[:, :0].copy())
-    return replace(presorted, columns=columns, samples=samples)
+    return replace(presorted, columns=columns, entries=presorted.entries[:, :0].copy())
 
 
 def presort(data: TrainingSet, workers: Workers) -> Presorted:
@@ -213,7 +213,6 @@ def presort(data: TrainingSet, workers: Workers) -> Presorted:
         slot_shift=layout.slot_shift,
         ranks=np.empty((0, 0), np.uint32),
     )
-    samples = _samples_of(entries[: len(presorted)], np.arange(n_rows), data.labels, layout.labels)
     shape = Shape(
         n_rows=n_rows,
         n_classes=int(np.count_nonzero(data.labels.class_weights)),
@@ -222,5 +221,8 @@ def presort(data: TrainingSet, workers: Workers) -> Presorted:
         has_nulls=any(form.has_nulls for form in held),
     )
     return Presorted(
-        shape, columns, samples, {feature: form.values for feature, form in by_histogram.items()}
+        shape,
+        columns,
+        entries[: len(presorted)],
+        {feature: form.values for feature, form in by_histogram.items()},
     )

@@ -97,6 +97,7 @@ def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[In
     n_classes, divides = len(data.labels.classes), divides_rows(tree)
     step = _DIVIDED_BATCH_ROWS if divides else _BATCH_ROWS
     paths = replace(tree, class_weights=tree.weight[:, np.newaxis], values=None)
+    data = data.in_memory(workers)
     traversal = RowRouter(data).traversal(paths)
 
     def count(start: int) -> tuple[Ints, Floats]:

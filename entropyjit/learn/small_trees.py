@@ -140,6 +140,7 @@ def searched_tree(
     data: TrainingSet, objective: Objective, seed: int, workers: Workers
 ) -> GrowingTree | None:
     """Search for the tree of least loss. Return None in the rare case that it breaks a limit."""
+    data = data.in_memory(workers)
     table, n_rows = binned_table(data, workers), len(data.labels.codes)
     rows, rate = np.arange(n_rows), min(1, _MOST_SEARCHED_ROWS / n_rows)
     sample = (

@@ -257,19 +257,22 @@ def prune_and_raise(
 ) -> GrowingTree:
     """Prune a compact tree with subtree raising, given the `tested` columns from `resolve_tests`.
 
-    A tree that sends nulls down every branch must be C4.5's, with a child for each category.
+    That list is emptied, to free them. A tree that sends nulls down every branch must be C4.5's,
+    with a child for each category.
     """
     nodes, fractional = _branches(growing, tested), growing.nodes[0]["null_child"] == EVERY_CHILD
     if fractional:
         nodes["category"][growing.members["node"]] = growing.members["value"]
     members = np.empty(0, MEMBERSHIP) if fractional else _give_default_branches(nodes, growing)
-    buckets, rows = _buckets(tested, members, fractional, workers), _all_rows(labels)
-    pruner = _Pruner(buckets, loss, workers)
+    buckets = _buckets(tested, members, fractional, workers)
+    has_nulls = any(column.has_nulls for column in tested)
+    tested.clear()
+    pruner, rows = _Pruner(buckets, loss, workers), _all_rows(labels)
     nodes, class_weights = pruner.prune(_start(nodes, rows, len(labels.classes)))
     pruned = _pruned(nodes, class_weights, growing)
     if fractional and len(growing.members):
         return _with_child_per_value(pruned, nodes["category"].copy())
-    if fractional or not (len(members) or any(column.has_nulls for column in tested)):
+    if fractional or not (len(members) or has_nulls):
         return pruned
     arrivals = workers.map(
         lambda span: _arrivals(nodes, rows[slice(*span)], buckets, pruner.space()),

@@ -22,7 +22,7 @@ from entropyjit.learn.copies import expand_counts, is_table_of_counts, merge_cop
 from entropyjit.learn.discretization import as_categories
 from entropyjit.learn.grower import Grower
 from entropyjit.learn.growing_tree import GrowingTree, compact, graft, to_paths, to_tree
-from entropyjit.learn.presort import presort, select_rows, with_ranks
+from entropyjit.learn.presort import presort, samples_of, select_rows, with_ranks
 from entropyjit.learn.row_routing import RowRouter, count_ends, with_row_counts
 from entropyjit.learn.settings import Settings
 from entropyjit.learn.small_trees import best_small_tree, is_cut_short, searched_tree
@@ -60,10 +60,10 @@ class TreeLearner:
     def __init__(self, data: TrainingSet, params: SplitParams, workers: Workers) -> None:
         self._data, self._params, self._workers = data, params, workers
         presorted = presort(data, workers)
+        data.forget_reads()
         if params.max_features < len(data.columns):
             presorted = with_ranks(presorted, workers)
-        self._samples, self._code_values = presorted.samples, presorted.code_values
-        self._columns = presorted.columns
+        self._presorted, self._code_values = presorted, presorted.code_values
         self._grower = Grower(presorted.columns, params, presorted.shape)
 
     def _finish_tests(
@@ -72,6 +72,7 @@ class TreeLearner:
         """Set thresholds and categories, then prune with subtree raising if given its loss."""
         placing, data = Placing(relocate, bucket=raising is not None), self._data
         tested = resolve_tests(growing, data.columns, self._code_values, placing, workers)
+        data.forget_reads()
         if raising is None or not tested:
             return growing
         return compact(prune_and_raise(growing, tested, data.labels, raising, workers))
@@ -95,7 +96,7 @@ class TreeLearner:
         for part in itertools.starmap(slice, itertools.pairwise(edges)):
             rows = self._rows_without(all_held[part])
             growth = Task(self._prepared(rows, data.labels.take(rows), workers), workers)
-            if workers.count == 1 or self._samples.entries.size > _MOST_ENTRIES_COPIED_AHEAD:
+            if workers.count == 1 or self._presorted.entries.size > _MOST_ENTRIES_COPIED_AHEAD:
                 growth.run()
             tasks.append(workers.start(functools.partial(score, part, growth.result)))
         return tasks
@@ -104,7 +105,7 @@ class TreeLearner:
         return list(map(self._workers.help_with, self.start_folds(held_rows, tuner)))
 
     def _rows_without(self, held: Ints) -> Ints:
-        is_used = np.ones(len(self._samples.rows), np.bool_)
+        is_used = np.ones(self._presorted.shape.n_rows, np.bool_)
         is_used[held] = False
         return is_used.nonzero()[0]
 
@@ -112,7 +113,7 @@ class TreeLearner:
         self, rows: Ints, labels: Labels, workers: Workers, seed: int = 0
     ) -> Callable[[], GrowingTree]:
         """Copy some rows of the presorted columns, and return a function that grows their tree."""
-        samples = select_rows(self._samples, rows, labels, self._columns, workers)
+        samples = select_rows(self._presorted, rows, labels, workers)
         grower = self._grower.with_seed(seed)
         return lambda: graft(*grower.grow(samples, labels, workers))
 
@@ -127,9 +128,11 @@ class TreeLearner:
         return self._finish_tests(compact(growing), False, None, workers)
 
     def _grow_last(self) -> GrowingTree:
-        grown = self._grower.grow(self._samples, self._data.labels, self._workers)
+        labels = self._data.labels
+        samples = samples_of(self._presorted.entries, np.arange(len(labels.codes)), labels)
+        grown = self._grower.grow(samples, labels, self._workers)
         # Growth has used these up, and pruning takes their memory.
-        del self._samples, self._columns, self._grower
+        del samples, self._presorted, self._grower
         return graft(*grown)
 
     def grow(self, settings: Settings) -> GrowingTree:
@@ -221,9 +224,11 @@ def _learn_tuned(
 ) -> tuple[Tree, Records]:
     labels, params = data.labels, params_for_tuning(settings.params, data)
     tuner = Tuner.of(labels.class_weights, params.row_weight, costs, settings.for_probabilities)
+    held_rows = workers.start(
+        functools.partial(folds.tuning_folds, labels.codes, seed, settings.for_probabilities)
+    )
     learner = TreeLearner(data, params, workers)
-    held_rows = folds.tuning_folds(labels.codes, seed, settings.for_probabilities)
-    tasks = learner.start_folds(held_rows, tuner)
+    tasks = learner.start_folds(held_rows.result(), tuner)
 
     def held_out() -> HeldOutcome:
         return functools.reduce(operator.add, (workers.help_with(task)[1] for task in tasks))
