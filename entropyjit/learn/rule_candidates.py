@@ -99,14 +99,25 @@ def _flattened(rules: list[list[int]]) -> tuple[Ints, Ints]:
     return starts, np.fromiter(itertools.chain(*rules), np.int64, starts[-1])
 
 
-def new_buffers(rules: Rules) -> tuple[Ints, Ints]:
-    return np.empty(rules.bits.shape[1], np.int64), np.empty(len(rules.labels), np.uint32)
+def new_row_buffer(rules: Rules) -> Ints:
+    return np.empty(len(rules.labels), np.uint32)
+
+
+def _in_leaf_order(tree: Tree, data: TrainingSet, workers: Workers) -> Ints:
+    """Sort the rows so that those of each subtree are neighbours."""
+    ends = RowRouter(data).ends(tree, slice(0, len(data.labels.codes)), workers)
+    starts = np.zeros(tree.node_count)
+    for level in tree.levels[1:]:
+        starts[level] = starts[tree.parent[level]]
+        starts[level][1::2] += tree.weight[level][::2]
+    return starts[ends].argsort(kind="stable")
 
 
 @dataclass(frozen=True)
 class Candidates:
     tests: list[Test]
     rules: Rules
+    places: Ints  # of each row of the table, among those of `rules`
     class_weights: Floats  # of the rows that each rule covers
     sizes: Floats  # each rule's conditions, of which a long list counts for more than one
 
@@ -120,8 +131,9 @@ class Candidates:
 
 
 def _as_bits(marks: Ints) -> Ints:
-    padded = np.append(marks, np.zeros(-len(marks) % WORD_ROWS, np.bool_))
-    return np.packbits(padded, bitorder="little").view("<i8").astype(np.int64)
+    """Pack the last axis into words."""
+    padding = np.zeros((*marks.shape[:-1], -marks.shape[-1] % WORD_ROWS), np.bool_)
+    return np.packbits(np.append(marks, padding, -1), -1, "little").view("<i8").astype(np.int64)
 
 
 def _digits(weights: Floats) -> tuple[Ints, Floats]:
@@ -150,7 +162,10 @@ def _widened(paths: Rules, classes: Ints, priors: Floats, workers: Workers) -> l
 
     def widen(span: tuple[int, int]) -> None:
         workers.checkpoint()
-        words, sums = np.empty((2, paths.bits.shape[1]), np.int64), np.empty((longest + 1, 2))
+        words, sums = (
+            np.empty((coverage.PASSING + longest, paths.bits.shape[1]), np.int64),
+            np.empty((longest + 1, 2)),
+        )
         space = coverage.WideningSpace(digits, digit_weights, class_bits, words, sums)
         coverage.widen(paths, span, classes, priors, space, covered)
 
@@ -169,19 +184,32 @@ def find_candidates(
     """Make candidates of the trees' paths. Rows of weight 0 are covered but not counted."""
     numbers: dict[Test, int] = {}
     paths = [path for tree in trees for path in _paths(tree, numbers)]
-    tests, labels, n_classes = list(numbers), data.labels.codes, len(data.labels.classes)
-    pool = as_rule_set([tests], n_classes)
-    bits = matcher_for(pool, data).passing_bits(RowRouter(data).columns(pool), len(labels), workers)
-    rules = Rules(*_flattened(paths), bits, labels.astype(np.int32), weights)
+    order, tests, n_classes = (
+        _in_leaf_order(trees[0], data, workers),
+        list(numbers),
+        len(data.labels.classes),
+    )
+    labels, weights, pool = (
+        data.labels.codes[order],
+        weights[order],
+        as_rule_set([tests], n_classes),
+    )
+    columns = RowRouter(data, order).columns(pool)
+    bits = matcher_for(pool, data).passing_bits(columns, len(labels), workers)
+    rules = Rules(*_flattened(paths), bits, _as_bits(bits != 0), labels.astype(np.int32), weights)
     priors = np.bincount(labels, weights, n_classes) * (_PRIOR_ROWS * unit / weights.sum())
     found = _widened(rules, np.concatenate(list(map(_telling_classes, trees))), priors, workers)
 
     rules, class_weights = Rules(*_flattened(found), *rules[2:]), np.zeros((len(found), n_classes))
     workers.map(
-        lambda span: coverage.count_covered(rules, span, *new_buffers(rules), class_weights),
+        lambda span: coverage.count_covered(rules, span, new_row_buffer(rules), class_weights),
         spans(0, len(found), _TASKS_PER_THREAD * workers.count),
     )
     sizes = [1 + _SIZE_PER_CATEGORY * max(len(test.codes) - 1, 0) for test in tests]
     return Candidates(
-        tests, rules, class_weights, np.array([sum(sizes[i] for i in rule) for rule in found])
+        tests,
+        rules,
+        order.argsort(),
+        class_weights,
+        np.array([sum(sizes[i] for i in rule) for rule in found]),
     )

@@ -86,7 +86,10 @@ class _RuleLearner:
     def _judged(self, selector: Selector, held: Ints) -> HeldOutcome:
         """Score a selector's list on held-out rows, as a tuner scores a tree at one alpha."""
         best, tuner = selector.best, self.tuner
-        owners, labels = best.owners[0, held], self._data.labels.codes[held]
+        owners, labels = (
+            best.owners[0, selector.candidates.places[held]],
+            self._data.labels.codes[held],
+        )
         hits, squares = (
             weights_by_class(
                 owners, labels, self._evidence[held] ** power, best.class_weights.shape

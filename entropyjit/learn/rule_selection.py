@@ -1,5 +1,6 @@
 """Choose and order a subset of candidate rules, at a price for each condition."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from entropyjit.kernels.arrays import Floats, Ints, groups_of
 from entropyjit.kernels.prune.loss import Loss
 from entropyjit.kernels.rules import selection
 from entropyjit.kernels.rules.selection import RuleList, SelectionSpace
-from entropyjit.learn.rule_candidates import Candidates, new_buffers
+from entropyjit.learn.rule_candidates import Candidates, new_row_buffer
 from entropyjit.workers import Workers
 
 _MOST_PASSES, _MOST_SWAPS = 4, 40
@@ -18,7 +19,7 @@ _LEAST_HOPE = 0.4
 # A review follows each time that the list has grown by this factor. It leaves out the candidates
 # that cover so many times the price: they take the most time, and were judged at higher prices.
 _GROWTH_PER_REVIEW, _MOST_REVIEWED_PRICES = 3, 1000
-_CANDIDATES_PER_TASK = 256
+_CANDIDATES_PER_TASK = 128
 
 
 def weights_by_class(
@@ -59,7 +60,7 @@ class Selector:
         self._covered = candidates.class_weights.sum(axis=1)
         self._own_losses = self._row_losses(candidates.class_weights)
         self._gains = np.full(len(candidates.sizes), np.inf)
-        self._space, self._next_review = self._new_space(), 0.0
+        self._local, self._next_review = threading.local(), 0.0
         self.best = self._listing(np.empty(0, np.int64))
 
     def _row_losses(self, class_weights: Floats) -> Floats:
@@ -67,13 +68,17 @@ class Selector:
         selection.fill_all_row_losses(class_weights, self._loss, row_losses)
         return row_losses
 
-    def _new_space(self) -> SelectionSpace:
-        return SelectionSpace(*new_buffers(self._rules), *np.zeros((2, len(self._gains) + 1)))
+    def _space(self) -> SelectionSpace:
+        """Return this thread's working memory."""
+        if not hasattr(self._local, "space"):
+            sums = np.zeros(2 * selection.N_LANES * (len(self._gains) + 1))
+            self._local.space = SelectionSpace(new_row_buffer(self._rules), sums)
+        return self._local.space
 
     def _listing(self, listed: Ints) -> Listing:
         labels, weights = self._rules.labels, self._rules.weights
         owners = np.empty((2, len(labels)), np.int64)
-        selection.find_owners(self._rules, listed, self._space, owners)
+        selection.find_owners(self._rules, listed, self._space(), owners)
         class_weights = weights_by_class(
             owners[0], labels, weights, (len(listed) + 1, self._own_losses.shape[1])
         )
@@ -122,12 +127,12 @@ class Selector:
         def judge(start: int) -> None:
             self._workers.checkpoint()
             own = tried[start : start + _CANDIDATES_PER_TASK]
-            selection.fill_gains(self._rules, state, own, self._new_space(), self._gains)
+            selection.fill_gains(self._rules, state, own, self._space(), self._gains)
 
         self._workers.map(judge, range(0, len(tried), _CANDIDATES_PER_TASK))
         surplus = self._gains[tried] - state.prices[tried]
         ranked = tried[(-surplus).argsort(kind="stable")[: np.count_nonzero(surplus > 0)]]
-        selection.add_rules(self._rules, state, ranked, self._space, self._gains)
+        selection.add_rules(self._rules, state, ranked, self._space(), self._gains)
         return (
             self._listing(listed[: state.length[0] - 1]) if state.length[0] > n_listed else current
         )

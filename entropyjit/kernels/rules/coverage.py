@@ -1,4 +1,8 @@
-"""Count the rows that rules cover, and widen a rule by dropping its conditions."""
+"""Count the rows that rules cover, and widen a rule by dropping its conditions.
+
+The rows are in the order of a tree's leaves, so a rule's rows lie in few words. A second set of
+bits marks the words in which a condition passes any row, and no other words are read.
+"""
 
 from typing import NamedTuple
 
@@ -6,7 +10,7 @@ import numpy as np
 
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.entropy import total_of
-from entropyjit.kernels.rules.matching import WORD_ROWS, lowest_bit
+from entropyjit.kernels.rules.matching import WORD_ROWS, all_rows, lowest_bit
 from entropyjit.kernels.runtime.intrinsics import popcount, unsigned
 from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
@@ -15,40 +19,45 @@ from entropyjit.kernels.runtime.jit import inline, kernel, routine
 _MOST_GROWTH, _LEAST_LEAD = 8.0, 0.5
 
 
+# These rows of `WideningSpace.words` describe the words that matter to one rule.
+INDEX, NEAR, COVERED, COUNTED, HITS, PASSING = range(6)
+
+
 class Rules(NamedTuple):
     """Rule i has the conditions `conditions[starts[i] : starts[i + 1]]`, which index `bits`."""
 
     starts: Ints
     conditions: Ints
     bits: Ints  # by condition and word: the rows that pass
+    occupied: Ints  # by condition: a bit for each of those words that is not zero
     labels: Ints  # by row
     weights: Floats  # by row
 
 
 @routine
-def list_covered(rules: Rules, rule: int, words: Ints, rows: Ints) -> int:
+def list_covered(rules: Rules, rule: int, rows: Ints) -> int:
     """List the rows that pass all of a rule's conditions, and return their number."""
-    words[:] = -1
-    for condition in rules.conditions[rules.starts[rule] : rules.starts[rule + 1]]:
-        passing = rules.bits[condition]
-        for index in range(len(words)):
-            words[index] &= passing[index]
-    count = 0
-    for index in range(len(words)):
-        word = words[index]
-        while word:
-            rows[unsigned(count)] = index * WORD_ROWS + lowest_bit(word)
-            word &= word - 1
-            count += 1
+    own, count = rules.conditions[rules.starts[rule] : rules.starts[rule + 1]], 0
+    for group in range(rules.occupied.shape[1]):
+        possible = -1
+        for condition in own:
+            possible &= rules.occupied[unsigned(condition), group]
+        while possible:
+            index, word = group * WORD_ROWS + lowest_bit(possible), -1
+            possible &= possible - 1
+            for condition in own:
+                word &= rules.bits[unsigned(condition), unsigned(index)]
+            while word:
+                rows[unsigned(count)] = index * WORD_ROWS + lowest_bit(word)
+                word &= word - 1
+                count += 1
     return count
 
 
 @kernel
-def count_covered(
-    rules: Rules, span: tuple[int, int], words: Ints, rows: Ints, class_weights: Floats
-) -> None:
+def count_covered(rules: Rules, span: tuple[int, int], rows: Ints, class_weights: Floats) -> None:
     for rule in range(span[0], span[1]):
-        for row in rows[: list_covered(rules, rule, words, rows)]:
+        for row in rows[: list_covered(rules, rule, rows)]:
             class_weights[rule, unsigned(rules.labels[row])] += rules.weights[row]
 
 
@@ -58,31 +67,60 @@ class WideningSpace(NamedTuple):
     digits: Ints  # by digit and word: the rows whose weight has that digit
     digit_weights: Floats
     class_bits: Ints  # by class and word
-    words: Ints  # two rows to work in
+    words: Ints  # a row for each of the names below, and then for each condition of a rule
     sums: Floats
+
+
+@inline
+def _list_near(rules: Rules, own: Ints, words: Ints) -> int:
+    """List the words that have rows which fail at most one condition, and return their number.
+
+    Those rows are `NEAR`, and the ones among them that fail none are `COVERED`.
+    """
+    count, n_words = 0, rules.bits.shape[1]
+    for group in range(rules.occupied.shape[1]):
+        whole = possible = all_rows(n_words - group * WORD_ROWS)
+        for condition in own:
+            passing = rules.occupied[unsigned(condition), group]
+            whole, possible = whole & passing, possible & passing | whole
+        while possible:
+            index, covered, near = group * WORD_ROWS + lowest_bit(possible), -1, -1
+            possible &= possible - 1
+            item = unsigned(count)
+            for place in range(len(own)):
+                passing = rules.bits[unsigned(own[place]), unsigned(index)]
+                covered, near = covered & passing, near & passing | covered
+                words[PASSING + place, item] = passing
+            words[INDEX, item], words[NEAR, item], words[COVERED, item] = index, near, covered
+            count += near != 0
+    return count
 
 
 @inline
 def _count_near(rules: Rules, own: Ints, label: int, space: WideningSpace) -> None:
     """Sum the weight and the hits of the rule without each of its conditions, and then with all."""
-    once, twice, of_class = space.words[0], space.words[1], space.class_bits[label]
-    once[:], twice[:], space.sums[:] = 0, 0, 0.0
-    for condition in own:
-        passing = rules.bits[condition]
-        for index in range(len(once)):
-            twice[index] |= once[index] & ~passing[index]
-            once[index] |= ~passing[index]
+    n_near, of_class = _list_near(rules, own, space.words), space.class_bits[label]
+    words, covered, counted, hits = (
+        space.words,
+        space.words[COVERED],
+        space.words[COUNTED],
+        space.words[HITS],
+    )
+    space.sums[:] = 0.0
     for digit in range(len(space.digits)):
-        counted = space.digits[digit]
+        for item in range(n_near):
+            index = unsigned(words[INDEX, item])
+            counted[item], hits[item] = (
+                space.digits[digit, index] & words[NEAR, item],
+                of_class[index],
+            )
         for place in range(len(own) + 1):
-            passing, n_rows, n_hits = rules.bits[own[min(place, len(own) - 1)]], 0, 0
+            passing, n_rows, n_hits = words[PASSING + min(place, len(own) - 1)], 0, 0
             is_dropped = -1 if place < len(own) else 0
-            for index in range(len(once)):
-                word = counted[index] & (
-                    ~once[index] | ~twice[index] & ~passing[index] & is_dropped
-                )
+            for item in range(n_near):
+                word = counted[item] & (covered[item] | ~passing[item] & is_dropped)
                 n_rows += popcount(word)
-                n_hits += popcount(word & of_class[index])
+                n_hits += popcount(word & hits[item])
             space.sums[place, 0] += n_rows * space.digit_weights[digit]
             space.sums[place, 1] += n_hits * space.digit_weights[digit]
 

@@ -28,7 +28,7 @@ def lowest_bit(word: int) -> int:
 
 
 @inline
-def _all_rows(count: int) -> int:
+def all_rows(count: int) -> int:
     return -1 if count >= WORD_ROWS else (1 << count) - 1
 
 
@@ -61,7 +61,7 @@ def fill_passing(checks: Checks, span: tuple[int, int], columns: Floats, bits: I
 def first_matches(checks: Checks, starts: Ints, columns: Floats, rules: Ints) -> None:
     """Find each row's first rule. Rule i has the conditions from `starts[i]`; the last has none."""
     for start in range(0, len(rules), WORD_ROWS):
-        undecided, rule = _all_rows(len(rules) - start), 0
+        undecided, rule = all_rows(len(rules) - start), 0
         while undecided:
             matched, index = undecided, starts[rule]
             while matched and index < starts[rule + 1]:

@@ -16,6 +16,8 @@ from entropyjit.kernels.runtime.jit import inline, kernel, routine
 
 # A rule that saves less than this share of what it did before others were added must wait.
 _LEAST_KEPT_GAIN = 0.6
+# Neighbouring rows add to separate sums, since each addition would wait for the last.
+N_LANES = 4
 
 
 class RuleList(NamedTuple):
@@ -29,10 +31,8 @@ class RuleList(NamedTuple):
 
 
 class SelectionSpace(NamedTuple):
-    words: Ints
     rows: Ints
-    savings: Floats  # by owner; zero between uses, as are the next
-    taken_margins: Floats
+    sums: Floats  # by owner, the lanes of its savings and of its taken margins; zero between uses
 
 
 @kernel
@@ -46,7 +46,7 @@ def find_owners(rules: Rules, listed: Ints, space: SelectionSpace, owners: Ints)
     """Write the places in `listed` of each row's first and second rule to the rows of `owners`."""
     owners[:] = len(listed)
     for place in range(len(listed) - 1, -1, -1):
-        for row in space.rows[: list_covered(rules, listed[place], space.words, space.rows)]:
+        for row in space.rows[: list_covered(rules, listed[place], space.rows)]:
             owners[1, row], owners[0, row] = owners[0, row], place
 
 
@@ -61,19 +61,26 @@ def _best_place(
     rules: Rules, state: RuleList, rule: int, space: SelectionSpace
 ) -> tuple[float, int, int]:
     """Return what a rule gains at its best place, that place, and the number of its rows."""
-    count = list_covered(rules, rule, space.words, space.rows)
-    for row in space.rows[:count]:
-        space.savings[unsigned(state.owners[row])] += _saving(rules, state, rule, row)
-        space.taken_margins[unsigned(state.owners[row])] += state.margins[row]
+    count = list_covered(rules, rule, space.rows)
+    sums, own_losses = space.sums, state.row_losses[rule]
+    for item in range(count):
+        row, lane = space.rows[item], unsigned(item % N_LANES)
+        label, owner = unsigned(rules.labels[row]), state.owners[row]
+        saving = rules.weights[row] * (state.row_losses[owner, label] - own_losses[label])
+        cell = unsigned(2 * N_LANES) * owner + lane
+        sums[cell] += saving
+        sums[cell + unsigned(N_LANES)] += state.margins[row]
     gain = highest = 0.0
     best = state.length[0] - 1
     for place in range(state.length[0] - 1, -1, -1):
         owner = unsigned(state.listed[place])
-        gain += space.savings[owner]
-        if space.taken_margins[owner] > 0:  # What is left of the owner may not be worth its price.
+        own, taken = sums[2 * N_LANES * state.listed[place] :], 0.0
+        for lane in range(N_LANES):
+            gain, taken = gain + own[lane], taken + own[N_LANES + lane]
+            own[lane] = own[N_LANES + lane] = 0.0
+        if taken > 0:  # What is left of the owner may not be worth its price.
             surplus = max(state.values[owner] - state.prices[owner], 0.0)
-            gain += min(max(space.taken_margins[owner] - surplus, 0.0), state.prices[owner])
-        space.savings[owner] = space.taken_margins[owner] = 0.0
+            gain += min(max(taken - surplus, 0.0), state.prices[owner])
         if gain > highest:
             highest, best = gain, place
     return highest, best, count
@@ -99,17 +106,17 @@ def add_rules(
         gains[rule], best, count = _best_place(rules, state, rule, space)
         if gains[rule] <= max(state.prices[rule], _LEAST_KEPT_GAIN * earlier):
             continue
-        # For now, `savings` marks the rules that come later.
+        # For now, `sums` marks the rules that come later.
         for place in range(state.length[0], best, -1):
             state.listed[place] = state.listed[place - 1]
-            space.savings[state.listed[place]] = 1.0
+            space.sums[state.listed[place]] = 1.0
         state.listed[best], state.values[rule] = rule, 0.0
         state.length[0] += 1
         for row in space.rows[:count]:
-            if space.savings[state.owners[row]]:
+            if space.sums[state.owners[row]]:
                 state.values[state.owners[row]] -= state.margins[row]
                 state.margins[row] = _saving(rules, state, rule, row)
                 state.owners[row] = rule
                 state.values[rule] += state.margins[row]
         for place in range(best + 1, state.length[0]):
-            space.savings[state.listed[place]] = 0.0
+            space.sums[state.listed[place]] = 0.0
