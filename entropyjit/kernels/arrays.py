@@ -26,12 +26,21 @@ def record_type(**fields: type) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def _as_blobs(array: NDArray[Any]) -> NDArray[Any]:
+    """View items as plain bytes, since NumPy would copy records a field at a time."""
+    return array.view(f"V{array.itemsize}")
+
+
+def joined(arrays: list[Records]) -> Records:
+    return np.concatenate(list(map(_as_blobs, arrays))).view(arrays[0].dtype)
+
+
 def enlarged(array: NDArray[Any], length: int, used: int) -> NDArray[Any]:
     """Return the array if `length` items fit, or else a larger one with its first `used` items."""
     if length <= len(array):
         return array
     larger = np.empty((max(length, 2 * len(array)), *array.shape[1:]), array.dtype)
-    larger[:used] = array[:used]
+    _as_blobs(larger)[:used] = _as_blobs(array)[:used]
     return larger
 
 

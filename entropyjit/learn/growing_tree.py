@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from entropyjit.kernels.arrays import Floats, Ints, Records
+from entropyjit.kernels.arrays import Floats, Ints, Records, joined
 from entropyjit.kernels.nodes import EVERY_CHILD, LEAF, MEMBER, NODE, ClassCounts
 from entropyjit.kernels.prune.bottom_up import breadth_first
 from entropyjit.memory import require_memory
@@ -94,20 +94,20 @@ def graft(top_tree: GrowingTree, subtrees: list[tuple[GrowingTree, Ints]]) -> Gr
     if not subtrees:
         return top_tree
     parts = [top_tree, *(subtree for subtree, _ in subtrees)]
-    joined = GrowingTree(
-        np.concatenate([part.nodes for part in parts]),
+    whole = GrowingTree(
+        joined([part.nodes for part in parts]),
         ClassCounts(*map(np.concatenate, zip(*(part.class_counts for part in parts), strict=True))),
-        np.concatenate([part.members for part in parts]),
+        joined([part.members for part in parts]),
         top_tree.n_classes,
     )
     sizes = np.array([(len(p.nodes), len(p.class_counts.weights), len(p.members)) for p in parts])
     first_nodes, first_counts, _ = (sizes.cumsum(axis=0) - sizes).T
-    joined.nodes["first_child"] += first_nodes.repeat(sizes[:, 0])
-    joined.nodes["first_count"] += first_counts.repeat(sizes[:, 0])
-    joined.members["node"] += first_nodes.repeat(sizes[:, 2])
+    whole.nodes["first_child"] += first_nodes.repeat(sizes[:, 0])
+    whole.nodes["first_count"] += first_counts.repeat(sizes[:, 0])
+    whole.members["node"] += first_nodes.repeat(sizes[:, 2])
     for (_, roots), first in reversed(list(zip(subtrees, first_nodes[1:], strict=True))):
-        joined.nodes[roots] = joined.nodes[first : first + len(roots)]
-    return joined
+        whole.nodes[roots] = whole.nodes[first : first + len(roots)]
+    return whole
 
 
 def reached(nodes: Records) -> tuple[Ints, Ints]:

@@ -4,7 +4,6 @@ Partitioning would keep every presorted column in order, although few are search
 just those, by the ranks from the table's one sort, and gets the same entries.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,14 +24,14 @@ _SLOT_BITS, _MOST_DIGIT_BITS, _MOST_COMPARED_KEYS, _ROWS_AHEAD = 31, 11, 40, 16
 class DrawSpace(NamedTuple):
     """Each thread has this working memory for drawing and sorting columns."""
 
-    order: Ints
+    order: Ints  # the columns, as they come unless some are drawn
     keys: Ints  # two rows, between which a sort goes back and forth
     counts: Ints
 
 
 def new_draw_space(n_rows: int, n_columns: int) -> DrawSpace:
-    shapes = n_columns, (2, n_rows), 1 << _MOST_DIGIT_BITS
-    return DrawSpace(*(np.empty(shape, np.int64) for shape in shapes))
+    shapes = (2, n_rows), 1 << _MOST_DIGIT_BITS
+    return DrawSpace(np.arange(n_columns), *(np.empty(shape, np.int64) for shape in shapes))
 
 
 @kernel
@@ -108,18 +107,22 @@ def search_some_columns(
 
     The draws depend on the node's first row and depth, and so on no order of work.
     """
-    pending, order, best_gain = current.pending, draws.order, -math.inf
+    pending, order = current.pending, draws.order
     node = part_of(current.samples, pending)
     state = (params.seed + node.rows[0]) * _MULTIPLIER + pending.depth
     for index in range(len(order)):
         order[columns.traits[index].feature], current.candidates[index].valid = index, False
+    n_searched = 0
     for n_drawn in range(len(order)):
-        if n_drawn >= params.max_features and best_gain > -math.inf:
-            return
         state = (state ^ state >> 29) * _MULTIPLIER + _INCREMENT
         place = n_drawn + ((state >> 33 & 0x7FFFFFFF) * (len(order) - n_drawn) >> 31)
-        index, order[place] = order[place], order[n_drawn]
-        presorted = index - columns.codes.shape[1]
+        index, order[place], place = order[place], order[n_drawn], n_drawn
+        while place > n_searched and order[place - 1] > index:
+            order[place], place = order[place - 1], place - 1
+        order[place], presorted = index, index - columns.codes.shape[1]
         if presorted >= 0:
             _sort_column(columns, presorted, node, node.entries[presorted][pending.start :], draws)
-        best_gain = search_columns(columns, params, current, (index, index + 1), best_gain, space)
+        if n_drawn + 1 >= params.max_features:  # One pass over the rows serves all the first ones.
+            chosen, n_searched = order[n_searched : n_drawn + 1], n_drawn + 1
+            if search_columns(columns, params, current, chosen, space):
+                return

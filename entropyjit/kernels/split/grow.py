@@ -1,6 +1,5 @@
 """Grow a tree depth first: search, split and partition the top node of a work stack, in a loop."""
 
-import math
 from typing import NamedTuple
 
 from entropyjit.kernels.arrays import NEEDED, USED, Floats, Record
@@ -183,7 +182,9 @@ def grow(
             if stages & SEARCH and len(columns.ranks) > 0:
                 search_some_columns(columns, params, current, space.draws, space.search)
             elif stages & SEARCH:
-                search_columns(columns, params, current, span, -math.inf, space.search)
+                search_columns(
+                    columns, params, current, space.draws.order[span[0] : span[1]], space.search
+                )
             if stages & SPLIT and not _split(context, current, space):
                 return False
         if stages & PARTITION:

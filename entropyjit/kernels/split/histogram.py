@@ -29,6 +29,7 @@ class HistogramSpace(NamedTuple):
     marks: Ints
     marks_before: Ints
     row_bins: Ints
+    starts: Ints  # of a panel's histograms in `weights`
 
 
 def new_histogram_space(columns: Columns) -> HistogramSpace:
@@ -40,6 +41,7 @@ def new_histogram_space(columns: Columns) -> HistogramSpace:
         marks=np.zeros(largest // 64 + 1, np.int64),
         marks_before=np.empty(largest // 64 + 1, np.int64),
         row_bins=np.empty(largest, np.uint32),
+        starts=np.empty(_PANEL, np.int64),
     )
 
 
@@ -88,19 +90,28 @@ def sorted_column(
 
 @routine
 def _fill(
-    columns: Columns, node: SampleBuffers, bits: int, first: int, last: int, out: Floats
+    columns: Columns, node: SampleBuffers, bits: int, panel: Ints, space: HistogramSpace
 ) -> None:
-    offsets, last_slot = columns.code_offsets, len(node.rows) - 1
-    base, address = offsets[first] << bits, np.int64(columns.codes.ctypes.data)
-    row_bytes, code_bytes = columns.codes.strides
-    for slot in range(len(node.rows)):
-        ahead = address + node.rows[unsigned(min(slot + _ROWS_AHEAD, last_slot))] * row_bytes
-        prefetch(ahead + first * code_bytes)
-        prefetch(ahead + (last - 1) * code_bytes)
-        codes = columns.codes[node.rows[slot]]
-        label, weight = node.labels[slot] - base, node.weights[slot]
-        for column in range(unsigned(first), unsigned(last)):
-            out[unsigned(((offsets[column] + codes[column]) << bits) + label)] += weight
+    """Fill the dense histograms of some columns, one after another in `space.weights`."""
+    starts, out, start, last_slot = space.starts, space.weights, 0, len(node.rows) - 1
+    for place in range(len(panel)):
+        starts[place], start = start, start + (_n_codes(columns, panel[place]) << bits)
+    address, (row_bytes, code_bytes) = np.int64(columns.codes.ctypes.data), columns.codes.strides
+    first, last = address + panel[0] * code_bytes, address + panel[len(panel) - 1] * code_bytes
+    # Two rows share each step through the columns. The last may be paired with itself, at weight 0.
+    for slot in range(0, len(node.rows), 2):
+        for later in (slot + _ROWS_AHEAD, slot + _ROWS_AHEAD + 1):
+            ahead = node.rows[unsigned(min(later, last_slot))] * row_bytes
+            prefetch(first + ahead)
+            prefetch(last + ahead)
+        one, other = unsigned(slot), unsigned(min(slot + 1, last_slot))
+        codes, other_codes = columns.codes[node.rows[one]], columns.codes[node.rows[other]]
+        own, other_own = out[node.labels[one] :], out[node.labels[other] :]
+        weight, other_weight = node.weights[one], node.weights[other] * (other != one)
+        for place in range(len(panel)):
+            start, column = starts[place], unsigned(panel[place])
+            own[unsigned(start + (codes[column] << bits))] += weight
+            other_own[unsigned(start + (other_codes[column] << bits))] += other_weight
 
 
 @inline
@@ -156,28 +167,27 @@ def build_histograms(
     columns: Columns,
     node: SampleBuffers,
     n_classes: int,
-    span: tuple[int, int],
+    chosen: Ints,
     bins: HistogramBins,
     space: HistogramSpace,
 ) -> None:
-    """Fill `bins` for the histogram columns in `span`. `node` holds only the node's samples."""
-    first, last = span
-    bits, n_rows = label_bits(n_classes), len(node.rows)
-    last_swept = first
-    while (
-        last_swept < last and _n_codes(columns, last_swept) << bits <= _SWEPT_BINS_PER_ROW * n_rows
-    ):
-        last_swept += 1
-    taken = 0
-    for column in range(first, last):
+    """Fill `bins` for the histogram columns among `chosen`, which ascend.
+
+    `node` holds only the node's samples.
+    """
+    bits, n_rows, n_histograms, n_swept = label_bits(n_classes), len(node.rows), 0, 0
+    while n_histograms < len(chosen) and chosen[n_histograms] < columns.codes.shape[1]:
+        n_swept += _n_codes(columns, chosen[n_histograms]) << bits <= _SWEPT_BINS_PER_ROW * n_rows
+        n_histograms += 1
+    for place in range(n_histograms):
+        column = chosen[place]
         start, n_bins = first_bin(columns, column), _n_codes(columns, column) << bits
         indices, weights = bins.indices[start:], bins.weights[start:]
-        if column < last_swept:
-            if (column - first) % _PANEL == 0:
-                _fill(columns, node, bits, column, min(column + _PANEL, last_swept), space.weights)
-                taken = 0
-            bins.counts[column] = _sweep(space.weights[taken : taken + n_bins], indices, weights)
-            taken += n_bins
+        if place < n_swept:
+            if place % _PANEL == 0:
+                _fill(columns, node, bits, chosen[place : min(place + _PANEL, n_swept)], space)
+            histogram = space.weights[space.starts[place % _PANEL] :][:n_bins]
+            bins.counts[column] = _sweep(histogram, indices, weights)
         else:
             for slot in range(n_rows):
                 code = columns.codes[node.rows[slot], unsigned(column)]

@@ -112,7 +112,8 @@ def move_rows(
         copy_items(samples.weights, start, n_rows, space.weights, 0)
     for child in range(last_split.n_children):
         space.cursors[child] = children[child].start
-    n_spread = 0
+    n_spread, left, right = 0, children[0].start, children[1].start
+    is_binary = last_split.n_children == 2
     for slot in range(n_rows):
         child = split.branches[slot]
         if child == EVERY_CHILD:
@@ -120,8 +121,12 @@ def move_rows(
             space.entries[unsigned(n_spread)] = slot
             n_spread += 1
             continue
-        place = space.cursors[unsigned(child)]
-        space.cursors[unsigned(child)] = place + 1
+        if is_binary:  # In registers, the next row need not wait for the cursor to be stored.
+            place = select(child == 0, left, right)
+            left, right = left + 1 - child, right + child
+        else:
+            place = space.cursors[unsigned(child)]
+            space.cursors[unsigned(child)] = place + 1
         split.moved[slot] = place - children[unsigned(child)].start
         samples.rows[unsigned(place)] = space.rows[slot]
         samples.labels[unsigned(place)] = space.labels[slot]
@@ -129,7 +134,7 @@ def move_rows(
             samples.weights[unsigned(place)] = space.weights[slot]
     for index in range(last_split.n_open):
         child = split.open_children[index]
-        share, first = children[child].share, space.cursors[child]
+        share, first = children[child].share, children[child].start + children[child].n_known
         for rank in range(n_spread):
             slot, place = space.entries[rank], unsigned(first + rank)
             samples.rows[place] = space.rows[slot]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from entropyjit.kernels.arrays import Floats, Record, Records
+from entropyjit.kernels.arrays import Floats, Ints, Record, Records
 from entropyjit.kernels.entropy import GAIN_TOLERANCE, information, total_of
 from entropyjit.kernels.nodes import LEAF
 from entropyjit.kernels.runtime.jit import inline, routine
@@ -108,21 +108,19 @@ def search_columns(
     columns: Columns,
     params: SplitParams,
     current: NodeContext,
-    span: tuple[int, int],
-    best_gain: float,
+    chosen: Ints,
     space: SearchSpace,
-) -> float:
-    """Write the best split of each column in `span` to `current.candidates`.
+) -> bool:
+    """Write the best split of each of the `chosen` columns, which ascend, to `current.candidates`.
 
-    Takes and returns the highest gain so far in the node.
+    Returns whether any of them offers a split.
     """
     node, n_classes = summary_of(current, params, space), len(current.class_weights)
-    first, last = span
-    by_histogram = (first, min(last, columns.codes.shape[1]))
     rows = part_of(current.samples, current.pending)
-    build_histograms(columns, rows, n_classes, by_histogram, current.bins, space.histograms)
+    build_histograms(columns, rows, n_classes, chosen, current.bins, space.histograms)
 
-    for index in range(first, last):
+    best_gain = -math.inf
+    for index in chosen:
         traits = columns.traits[index]
         candidate = current.candidates[traits.feature]
         candidate.valid, candidate.column = False, index
@@ -139,7 +137,7 @@ def search_columns(
             score_cut(scored, node, best_gain, space.cuts, candidate)
         if candidate.valid:
             best_gain = max(best_gain, candidate.gain)
-    return best_gain
+    return best_gain > -math.inf
 
 
 @inline
