@@ -54,6 +54,7 @@ def test_new_values_are_counted(folder):
         ("predict m t.parquet -o m", "also an input"),
         ("predict m t.parquet -o no/s.csv", "No such folder"),
         ("predict m t.parquet -o -", "--output"),
+        ("discretize t.parquet --target label --save -", "--save"),
         ("predict m t.parquet -o s.csv --jobs 0", "n_jobs"),
         ("discretize t.parquet --target label --bins 5", "mean --max-bins 5"),
         ("train t.parquet --target label -o m --ignore age,size", "repeat the option"),

@@ -9,7 +9,7 @@ import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.cli.terminal import say, working
 from entropyjit.errors import InputError
-from entropyjit.io.locations import shown
+from entropyjit.io.locations import location_of, shown
 
 
 def _special_code(text: str) -> float | str:
@@ -34,7 +34,7 @@ def _parameters(**given: Any) -> Any:
 @click.command(epilog=options.DATA_HELP)
 @options.target()
 @options.output(help="Write the binned table to this file.")
-@click.option("--save", help="Save the bins to this file.")
+@options.save
 @click.option("--bins", help="Apply saved bins instead of fitting.")
 @click.option(
     "--method",
@@ -86,7 +86,7 @@ def discretize(
         raise InputError("Give --target to find bins, or --bins to apply saved ones.")
     if bins is not None and (output is None or target or save or weight or fitting):
         raise InputError("--bins applies saved bins: give -o, and no option that finds bins.")
-    if output and save and os.path.realpath(output) == os.path.realpath(save):
+    if output and save and str(location_of(output).resolved()) == str(location_of(save).resolved()):
         raise InputError("-o and --save name the same file. Give each its own.")
     model: Any = bins
     if bins is None:

@@ -6,8 +6,6 @@ from typing import Any
 
 import click
 
-from entropyjit.io.atomic import refuse_overwriting
-
 DATA_HELP = "DATA is a Parquet, CSV, ARFF or C4.5 file, a folder, or a quoted glob; or its URL."
 
 
@@ -28,6 +26,7 @@ memory_limit = click.option("--memory-limit", help="Such as 1GB. Larger tables g
 scheduler = click.option("--scheduler", help="A Dask scheduler, whose workers do the work.")
 target = functools.partial(click.option, "--target", help="The column that holds the class.")
 output = functools.partial(click.option, "--output", "-o", callback=_a_file)
+save = click.option("--save", callback=_a_file, help="Save the bins to this file.")
 
 _READING = [
     click.argument("data"),
@@ -76,20 +75,19 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     """Add DATA and its reading options to a command, which receives them as one `data` source.
 
-    An output path that would overwrite an input file is refused.
+    An output path that would replace or join the input is refused.
     """
 
     @functools.wraps(command)
     def run(data: str, **options: Any) -> None:
-        from entropyjit.io.listing import list_files, refuse_writing_into
+        from entropyjit.io.overwriting import check_output
         from entropyjit.io.sources import source
 
         reading = given({name: options.pop(name, None) for name in _OF_SOURCE})
         flags = {name: options.pop(name) for name in ("header", "quoting")}
         table = source(data, **reading, **flags)
         for path in filter(None, map(options.get, ("output", "save"))):
-            refuse_overwriting(path, [file.location for file in list_files(table)])
-            refuse_writing_into(table, path)
+            check_output(path, table)
         command(data=table, **options)
 
     decorated: Callable[..., None] = run

@@ -9,7 +9,7 @@ import click
 import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.errors import InputError
-from entropyjit.io.atomic import refuse_overwriting, replacing
+from entropyjit.io.atomic import replacing
 from entropyjit.io.locations import location_of, shown
 
 _BY_SUFFIX = {
@@ -94,6 +94,7 @@ def show(
 ) -> None:
     """Print a saved MODEL as text, rules, SQL, a drawing, a page or ONNX."""
     from entropyjit.export.outline import chosen_tree
+    from entropyjit.io.overwriting import check_output
     from entropyjit.model.file import read_model
 
     chosen, for_sql = format or _format_of(output or ""), options.given(for_sql)
@@ -108,7 +109,7 @@ def show(
     if chosen == "onnx" and not output:
         raise InputError("ONNX is not text. Name a file with -o.")
     if output:
-        refuse_overwriting(output, [model, *filter(None, [evaluate])])
+        check_output(output, ej.source(evaluate) if evaluate else None, [model])
     saved = read_model(model)
     if tree is not None and chosen != "html":
         saved = replace(saved, model=chosen_tree(saved.model, tree))

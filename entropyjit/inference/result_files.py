@@ -9,9 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from entropyjit.inference.runs import Run
-from entropyjit.io.atomic import refuse_overwriting
-from entropyjit.io.listing import refuse_writing_into
 from entropyjit.io.locations import StrPath
+from entropyjit.io.overwriting import check_output
 from entropyjit.io.writing import write_batches
 
 # This pairs a batch of output columns with the count of each column's unseen categories.
@@ -38,8 +37,7 @@ def write_results(
     schema: pa.Schema,
     coded: Sequence[str],
 ) -> ScoringReport:
-    refuse_overwriting(destination, run.inputs)
-    refuse_writing_into(run.source, destination)
+    check_output(destination, run.source, run.inputs)
     new_values = Counter[str]()
 
     def batches() -> Iterator[pa.Table]:

@@ -8,10 +8,9 @@ import signal
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
-from entropyjit.errors import InputError
 from entropyjit.io.locations import Location, StrPath, location_of
 
 # An upload to one of these appears whole or not at all.
@@ -23,7 +22,7 @@ def _hidden_name() -> str:
     return f".{uuid.uuid4().hex}.partial"
 
 
-def _local_destination(destination: Location) -> Path:
+def local_destination(destination: Location) -> Path:
     """Return the file that would be replaced, following links, and check that it is a valid one."""
     path = Path(destination.path).resolve()
     if not path.parent.is_dir():
@@ -85,12 +84,4 @@ def replacing(destination: StrPath) -> contextlib.AbstractContextManager[Path]:
     location = location_of(destination)
     if location.system:
         return _replacing_remote(location)
-    return _replacing_local(_local_destination(location))
-
-
-def refuse_overwriting(destination: StrPath, inputs: Iterable[StrPath | Location]) -> None:
-    location = location_of(destination)
-    if not location.system:
-        _local_destination(location)
-    if any(location.is_same_file(location_of(source)) for source in inputs):
-        raise InputError(f"The output {str(location)!r} is also an input. Choose another name.")
+    return _replacing_local(local_destination(location))

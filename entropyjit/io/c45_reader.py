@@ -7,7 +7,7 @@ import pyarrow as pa
 from entropyjit.io.declared_reader import Attribute, DeclaredReader
 from entropyjit.io.locations import Location
 from entropyjit.io.reader import open_text
-from entropyjit.io.sources import without_compression
+from entropyjit.io.sources import names_file
 
 _COMMENT, _COMMA, _COLON = (re.compile(rf"(?<!\\){mark}") for mark in (r"\|.*", ",", ":"))
 # An entry ends with a period, which may be left out at the end of a line.
@@ -37,7 +37,7 @@ class C45Reader(DeclaredReader):
     @classmethod
     def of(cls, path: Location, encoding: str) -> "C45Reader | None":
         """Open a file, or return None if its `.names` is absent or is prose, as UCI's often are."""
-        names = path.at(without_compression(path.path).with_suffix(".names"))
+        names = path.at(names_file(path.path))
         if not names.is_file():
             return None
         with open_text(names, encoding, errors="replace") as text:

@@ -1,5 +1,6 @@
 """List the data files that a path, folder, glob or URL names, with their Hive partition keys."""
 
+import fnmatch
 import glob
 import re
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ import pyarrow as pa
 from pyarrow import fs
 
 from entropyjit.errors import InputError
-from entropyjit.io.locations import Location, StrPath, location_of
+from entropyjit.io.locations import Location, location_of
 from entropyjit.io.sources import Source, format_of
 
 # Every other file in a folder is read, or refused by its name, so that no rows go missing.
 _NO_TABLES = re.compile(
     r"(?i)^(readme|licen[cs]e)(\.\w+)?$|\.(crc|html|ipynb|log|md|model|names|pdf|png|py|sql|ya?ml)$"
 )
+_WILDCARDS = {"**/": "(.+/)?", "*": "[^/]*", "?": "[^/]"}
 # The files of these formats keep deleted rows. Each is known by a folder, and has its own library.
 _VERSIONED = {
     "_delta_log": ("a Delta", "deltalake.DeltaTable(path).to_pyarrow_table()"),
@@ -40,10 +42,16 @@ def _root(location: Location) -> PurePath:
     return next(folder for folder in folders if Path(folder).is_dir())
 
 
-def _pattern(path: PurePath) -> str:
-    """Translate a glob to a regular expression."""
-    pattern = re.escape(path.as_posix()).replace(r"\*\*/", "(.+/)?")
-    return pattern.replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
+def _pattern(path: PurePath, has_sets: bool = False) -> str:
+    """Translate a glob to a regular expression. Only a local one has sets, such as `[0-9]`."""
+
+    def translated(piece: str) -> str:
+        if len(piece) > 1 and piece[0] == "[":
+            return fnmatch.translate(piece)[:-2]  # This drops the anchor at its end.
+        return _WILDCARDS.get(piece) or re.escape(piece)
+
+    pieces = r"\*\*/|\[!?[^/][^/\]]*\]|." if has_sets else r"\*\*/|."
+    return "".join(map(translated, re.findall(pieces, path.as_posix(), re.DOTALL)))
 
 
 def _matches(location: Location, root: PurePath) -> list[str]:
@@ -144,20 +152,17 @@ def list_files(source: Source) -> list[DataFile]:
     return [DataFile(location.at(shown_root / path), _partition(path)) for path in paths]
 
 
-def refuse_writing_into(source: Source, destination: StrPath) -> None:
-    """Raise if an output would be among the source's files the next time that they are listed."""
-    given, output = location_of(source.path), location_of(destination)
-    if given.is_file() or given.scheme != output.scheme:
-        return
+def would_list(source: Source, file: Location) -> bool:
+    """Return whether a new file would be among those of a folder or glob."""
+    given = location_of(source.path)
+    if given.is_file() or given.scheme != file.scheme:
+        return False
     root = _root(given)
-    real_root, path = (own if given.system else Path(own).resolve() for own in (root, output.path))
+    real_root, path = given.at(root).resolved().path, file.resolved().path
     if not path.is_relative_to(real_root) or _is_marked(path := path.relative_to(real_root)):
-        return
-    pattern = re.compile(_pattern(given.path.relative_to(root)))
+        return False
+    pattern = re.compile(_pattern(given.path.relative_to(root), has_sets=not given.system))
     folders = [folder.as_posix() for folder in path.parents[:-1]]
     is_inside = given.path == root or any(map(pattern.fullmatch, folders))
-    if pattern.fullmatch(path.as_posix()) or (is_inside and not _NO_TABLES.search(path.name)):
-        raise InputError(
-            f"The output {str(output)!r} would become a part of the input {str(source)!r}. "
-            "Write it to another folder."
-        )
+    is_table = is_inside and not _NO_TABLES.search(path.name)
+    return is_table or bool(pattern.fullmatch(path.as_posix()))

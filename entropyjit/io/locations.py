@@ -35,6 +35,10 @@ class Location:
     def absolute(self) -> "Location":
         return self if self.system else self.at(Path(self.path).absolute())
 
+    def resolved(self) -> "Location":
+        """Return the location with any symbolic links followed."""
+        return self if self.system else self.at(Path(self.path).resolve())
+
     def open(self) -> Any:
         import pyarrow as pa
 

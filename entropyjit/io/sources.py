@@ -139,5 +139,10 @@ def format_of(path: PurePath) -> Format:
     return _FORMATS.get(format_suffix(path), Format.PARQUET)
 
 
+def names_file(path: PurePath) -> PurePath:
+    """Return the file that would declare the columns of one in C4.5's format."""
+    return without_compression(path).with_suffix(".names")
+
+
 def is_csv(path: PurePath) -> bool:
     return format_of(path) is Format.CSV
