@@ -120,7 +120,7 @@ def test_rare_classes_categories_and_large_integers_are_all_learned():
 
 
 @pytest.mark.parametrize("missing", ["branch", "fractional"])
-def test_piles_that_hold_few_of_many_categories(missing):
+def test_partitions_that_hold_few_of_many_categories(missing):
     random = np.random.default_rng(0)
     codes = random.integers(500, size=12_000)
     table = pa.table(
@@ -151,6 +151,42 @@ def test_a_column_of_more_values_than_fit_keeps_its_frequent_ones():
     assert_identical(*models)
     assert models[0].model_.features[0].categories.to_pylist() == ["1", "3", "5"]
     assert models[0].predict({"id": ["1", "3", "new"]}).tolist() == [False, True, False]
+
+
+def ordered_ids(codes):
+    names = [f"id{code}" for code in range(codes.max() + 1)]
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), names, ordered=True)
+
+
+@pytest.mark.parametrize("n_ids", [2000, 6000], ids=["held", "more than the limit holds"])
+def test_an_ordered_identifier_is_pooled_as_in_memory(n_ids):
+    rows = np.arange(8000)
+    codes = np.where(rows < n_ids, rows + 4, rows % 4)
+    table = {"id": ordered_ids(codes), "label": (codes == 1) | (codes > 0.7 * n_ids)}
+    model, expected = (own.fit(table, "label") for own in (streamed(), ej.EntropyTreeClassifier()))
+    (feature,) = model.model_.features
+    assert feature.pooled
+    assert sorted(feature.categories.to_pylist()) == ["id0", "id1", "id2", "id3"]
+    np.testing.assert_array_equal(model.predict(table), expected.predict(table))
+
+
+def test_an_ordered_column_of_frequent_values_keeps_its_order():
+    codes = np.arange(8000) % 50
+    model = streamed().fit({"grade": ordered_ids(codes)}, codes > 20)
+    assert model.tree_.threshold[0] // 1 == 20
+
+
+def test_copies_do_not_make_an_ordered_identifier_a_category():
+    codes = np.arange(3000).repeat(6)
+    table = {"id": ordered_ids(codes), "noise": np.random.default_rng(0).random(3000)[codes]}
+    with pytest.warns(ej.SingleLeafWarning, match="values of 'id' are too rare"):
+        streamed().fit(table, codes > 1000)
+
+
+def test_copies_do_not_make_a_category_an_identifier():
+    table = TABLE[:300].take(np.arange(300).repeat(100))
+    assert "colour" in ej.export_text(model := streamed().fit(table, "label"))
+    assert not model.model_.features[2].pooled
 
 
 def test_parts_that_disagree_on_a_type():

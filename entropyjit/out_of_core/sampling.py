@@ -7,7 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from entropyjit.data.pooling import rare_values
 from entropyjit.data.training_set import TrainingSet
+from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.split.state import GAIN, SplitParams
 from entropyjit.learn.copies import merge_copies
@@ -60,19 +62,21 @@ def _gain(stump: GrowingTree) -> float:
     return float(saved / weights[0]) if len(weights) > 1 else -math.inf
 
 
+def _is_identifier(sampled: TrainingColumn, merged: TrainingColumn) -> bool:
+    """Return whether a column's categories repeat only in duplicate rows, but for a few."""
+    if sampled.feature.categories is None:
+        return False
+    before, after = (np.bincount(own.values + 1)[1:] for own in (sampled, merged))
+    repeats_before, repeats_after = (
+        rows.sum() - np.count_nonzero(rows) for rows in (before, after)
+    )
+    # With enough copies most repeats of any column vanish, so its values must also be rare.
+    is_rare = rare_values(after, len(merged.values)) is not None
+    return is_rare and repeats_after < _MOST_REPEATS_LEFT * repeats_before
+
+
 def _identifiers(sample: TrainingSet, merged: TrainingSet) -> list[int]:
-    """List the categorical features whose repeats nearly all vanish once duplicates are merged."""
-
-    def n_repeats(data: TrainingSet, index: int) -> int:
-        codes = data.columns[index].values
-        return int(np.count_nonzero(codes >= 0) - np.count_nonzero(np.bincount(codes + 1)[1:]))
-
-    return [
-        index
-        for index, feature in enumerate(sample.features)
-        if feature.multiway
-        and n_repeats(merged, index) < _MOST_REPEATS_LEFT * n_repeats(sample, index)
-    ]
+    return np.flatnonzero(list(map(_is_identifier, sample.columns, merged.columns))).tolist()
 
 
 @dataclass(frozen=True)

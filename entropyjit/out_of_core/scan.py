@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from entropyjit.data.column_statistics import is_text_after_all, may_hide_numbers
+from entropyjit.data.feature import Kind
 from entropyjit.data.labels import Scaling
 from entropyjit.data.part_statistics import (
     PartStatistics,
@@ -15,10 +16,12 @@ from entropyjit.data.part_statistics import (
     scan_part,
 )
 from entropyjit.data.schema import Schema, settle_schema
+from entropyjit.data.training_set import type_table
 from entropyjit.data.typed_columns import Reading
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.out_of_core.inputs import Input, LabelledPart
+from entropyjit.workers import Workers
 
 _MERGED_AT_ONCE = 16
 
@@ -33,7 +36,7 @@ class SchemaScan:
     scaling: Scaling | None  # of the given weights; None if every row counts 1
     usual_weight: float  # the typical row weight, which counts as one row of evidence
     part_rows: list[int]
-    value_rows: dict[int, Ints]  # by feature of unordered categories, each one's row count
+    value_rows: dict[int, Ints]  # by categorical feature, each one's row count
     # The features that list only their most frequent values, each with its `capacity` and
     # `most_dropped`.
     overflowing: dict[int, tuple[int, int]]
@@ -47,9 +50,27 @@ class SchemaScan:
         return not np.array_equal(self.class_rows, self.class_weights)
 
 
+def _with_ordered_rows(
+    scanned: PartStatistics, part: LabelledPart, reading: Reading
+) -> PartStatistics:
+    """Count the rows of each ordered category too, since its rare values may be pooled."""
+    features = [own.feature for (own,) in scanned.columns[:-1]]
+    if not (ordered := [i for i, own in enumerate(features) if own.kind is Kind.ORDERED]):
+        return scanned
+    reading = replace(reading, only=[features[index].name for index in ordered])
+    typed, columns = type_table(part.table, part.y, reading, Workers(1)), list(scanned.columns)
+    for index in ordered:
+        column = typed.columns[index]
+        rows = np.bincount(column.values + 1, minlength=(column.n_codes or 0) + 1)[1:]
+        columns[index] = [replace(columns[index][0], value_rows=rows)]
+    return replace(scanned, columns=columns)
+
+
 def _scan_one(reading: Reading, retyping: Retyping, part: LabelledPart) -> PartStatistics | None:
     reading = replace(reading, sample_weight=part.weights, few_values=0)
-    return scan_part(part.table, part.y, reading, retyping) if part.table.n_rows else None
+    if not part.table.n_rows:
+        return None
+    return _with_ordered_rows(scan_part(part.table, part.y, reading, retyping), part, reading)
 
 
 def _scan_all(
