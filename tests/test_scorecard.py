@@ -64,22 +64,24 @@ def follows(rates, trend):
     st.integers(0, 40),
     st.sampled_from([0.0, 2.0]),
 )
-def test_no_partition_within_the_constraints_has_less_entropy(atoms, trend, most, least, price):
-    atoms = np.array(atoms, float)
+def test_no_partition_within_the_constraints_has_less_entropy(prebins, trend, most, least, penalty):
+    prebins = np.array(prebins, float)
 
     def cost(edges):
-        bins = np.add.reduceat(atoms, [0, *edges])
+        bins = np.add.reduceat(prebins, [0, *edges])
         sizes = bins.sum(axis=1)
         is_allowed = (
             len(bins) <= most and sizes.min() >= least and follows(bins[:, 1] / sizes, trend)
         )
         return (
-            sizes @ entropy_of(bins) + price * len(bins) if is_allowed or not len(edges) else np.inf
+            sizes @ entropy_of(bins) + penalty * len(bins)
+            if is_allowed or not len(edges)
+            else np.inf
         )
 
-    inner = range(1, len(atoms))
-    lowest = min(cost(e) for n in range(len(atoms)) for e in itertools.combinations(inner, n))
-    assert cost(best_edges(atoms, trend, most, least, price)) == pytest.approx(lowest, abs=1e-6)
+    inner = range(1, len(prebins))
+    lowest = min(cost(e) for n in range(len(prebins)) for e in itertools.combinations(inner, n))
+    assert cost(best_edges(prebins, trend, most, least, penalty)) == pytest.approx(lowest, abs=1e-6)
 
 
 @given(

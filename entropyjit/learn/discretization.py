@@ -3,7 +3,7 @@
 import heapq
 import sys
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,11 +13,10 @@ from entropyjit.data.labels import Labels
 from entropyjit.data.training_set import TrainingSet
 from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.data.values import MISSING_CODE
-from entropyjit.kernels.arrays import Floats, Ints, Records, read_only
+from entropyjit.kernels.arrays import Floats, Ints, Records
 from entropyjit.kernels.split import mdlp
 from entropyjit.kernels.split.cuts import new_cut_space
-from entropyjit.kernels.split.entries import SortedColumn, count_known
-from entropyjit.learn.presort import EntryFormat, sort_into_entries
+from entropyjit.learn.sorted_values import ColumnSorter, SortedValues, least_bin_weight
 from entropyjit.learn.thresholds import integer_midpoints, midpoints
 from entropyjit.model.bins import BinsModel, ColumnBins, require_two_classes
 from entropyjit.model.costs import class_position
@@ -30,6 +29,8 @@ _KERNEL_BUDGET = 5_000_000
 
 @dataclass(frozen=True)
 class BinSettings:
+    merges_copies: ClassVar[bool] = False
+
     rmep: bool = False
     max_bins: int = sys.maxsize
     min_size: float = 0.0  # a weight, or below 1 a share of the table
@@ -61,16 +62,15 @@ def _best_first(intervals: Records, most_cuts: int) -> Ints:
 class _CutFinder:
     def __init__(self, labels: Labels, settings: BinSettings, workers: Workers) -> None:
         self._settings, self._workers = settings, workers
-        self._format, self._n_classes = EntryFormat.of(labels), len(labels.classes)
-        self._weights = np.ones(0) if labels.weights is None else labels.weights
-        least_weight = settings.min_size * (labels.total_weight if settings.min_size < 1 else 1)
-        self._stopping = mdlp.Stopping(settings.rmep, float(least_weight))
+        self._sort = ColumnSorter(labels)
+        self._stopping = mdlp.Stopping(settings.rmep, least_bin_weight(settings.min_size, labels))
 
-    def _cut_positions(self, column: SortedColumn, n_known: int) -> Ints:
+    def _cut_positions(self, values: SortedValues) -> Ints:
+        column, n_known, n_classes = values.column, values.n_known, values.n_classes
         intervals, progress = np.empty(2 * n_known + 1, mdlp.INTERVAL), np.zeros(1, mdlp.PROGRESS)
         intervals[0], progress["n_listed"] = (0, n_known, mdlp.NO_CUT, 0, 0.0), 1
-        space = new_cut_space(n_known, self._n_classes)
-        sides = mdlp.Sides(np.empty(self._n_classes), np.empty(self._n_classes))
+        space = new_cut_space(n_known, n_classes)
+        sides = mdlp.Sides(np.empty(n_classes), np.empty(n_classes))
         while progress[0]["n_done"] < progress[0]["n_listed"]:
             self._workers.checkpoint()
             mdlp.cut_intervals(
@@ -83,16 +83,9 @@ class _CutFinder:
         return np.sort(cuts)
 
     def __call__(self, training: TrainingColumn) -> _Binned:
-        values, shift = read_only(training.floats()), self._format.slot_shift
-        entries = np.empty(len(values), self._format.dtype)
-        sort_into_entries(values, self._format, entries)
-        column = SortedColumn(entries, self._weights, shift, len(self._weights) == 0)
-        n_known = count_known(entries)
-        positions = self._cut_positions(column, n_known)
-        class_weights = np.zeros((len(positions) + 2, self._n_classes))
-        mdlp.count_bins(column, np.array([0, *positions, n_known, len(entries)]), class_weights)
-
-        lower, upper = values[entries[positions - 1] >> shift], values[entries[positions] >> shift]
+        values = self._sort(training.floats())
+        positions = self._cut_positions(values)
+        lower, upper = values.around(positions)
         if training.integers is None:
             cuts = (
                 upper if self._settings.rmep else midpoints(lower, upper, self._settings.tidy)
@@ -103,7 +96,7 @@ class _CutFinder:
         feature = replace(
             training.feature, kind=Kind.BINNED, cuts=tuple(cuts.tolist()), walls=self._settings.rmep
         )
-        return _Binned(feature, class_weights, lower)
+        return _Binned(feature, values.class_weights(positions), lower)
 
 
 def learn_bins(data: TrainingSet, settings: BinSettings, workers: Workers) -> BinsModel:
@@ -113,12 +106,10 @@ def learn_bins(data: TrainingSet, settings: BinSettings, workers: Workers) -> Bi
     classes = data.labels.classes.to_pylist()
     event = None if settings.event is None else class_position(settings.event, classes, "event")
     numeric = [column for column in data.columns if column.feature.kind is Kind.NUMBER]
-    binned = {
-        b.feature.name: b for b in workers.map(_CutFinder(data.labels, settings, workers), numeric)
-    }
-    features = tuple(binned[f.name].feature if f.name in binned else f for f in data.features)
-    bins = {name: ColumnBins(column.class_weights) for name, column in binned.items()}
-    return BinsModel(replace(data.schema, features=features), bins, event)
+    found = workers.map(_CutFinder(data.labels, settings, workers), numeric)
+    return BinsModel.of(
+        data.schema, [(b.feature, ColumnBins(b.class_weights)) for b in found], event
+    )
 
 
 def as_categories(data: TrainingSet, workers: Workers) -> TrainingSet:

@@ -14,7 +14,7 @@ TRENDS = {
     "none": (0, False),
 }
 # Under "auto", a turn must gain as much as this many more bins.
-_TURN_PRICE = 1.0
+_TURN_PENALTY = 1.0
 _TIE = 1e-9
 
 
@@ -36,22 +36,22 @@ def _solved(
 
 
 def best_edges(
-    atoms: Floats, trend: str, max_bins: int, least_weight: float, bin_price: float
+    prebins: Floats, trend: str, max_bins: int, least_weight: float, bin_penalty: float
 ) -> Ints:
-    """Return the atoms at which later bins start. An atom has the weights of others and events.
+    """Return the prebins at which later bins start. A prebin has the weights of others and events.
 
-    The partition has the least entropy in bits, times weight, plus `bin_price` for each bin.
+    The partition has the least entropy in bits, times weight, plus `bin_penalty` for each bin.
     """
-    totals, lowest, best = np.vstack([[0, 0], atoms.cumsum(axis=0)]), np.inf, list[int]()
-    if len(atoms) < 2 or max_bins < 2:
+    totals, lowest, best = np.vstack([[0, 0], prebins.cumsum(axis=0)]), np.inf, list[int]()
+    if len(prebins) < 2 or max_bins < 2:
         return np.array(best, np.int64)
     for name in ("rising", "falling", "peak", "valley") if trend == "auto" else (trend,):
         direction, may_turn = TRENDS[name]
-        constraints = Constraints(direction, float(least_weight), float(bin_price))
+        constraints = Constraints(direction, float(least_weight), float(bin_penalty))
         cost, edges = _solved(totals, constraints, may_turn, 1)
         if len(edges) >= max_bins:
             cost, edges = _solved(totals, constraints, may_turn, max_bins)
-        cost += _TURN_PRICE * bin_price * may_turn
+        cost += _TURN_PENALTY * bin_penalty * may_turn
         if cost < lowest - _TIE * totals[-1].sum():
             lowest, best = cost, edges
     return np.array(best, np.int64)

@@ -1,22 +1,20 @@
 """The fitted model of a discretizer."""
 
-import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from entropyjit.data.feature import Feature
-from entropyjit.data.float_widths import float_type
+from entropyjit.data.schema import Schema
 from entropyjit.data.spelling import interval_labels, show_threshold, show_value
 from entropyjit.errors import InputError, listed
-from entropyjit.io.arrow_types import time_scale
 from entropyjit.kernels.arrays import Floats, Ints, groups_of
 from entropyjit.model.base import Model
 from entropyjit.model.costs import event_among
-from entropyjit.model.information import entropy_of
+from entropyjit.model.information import information_gain
 
 ENCODINGS = ("ordinal", "interval", "woe")
 OTHER_VALUES = "any other value"
@@ -37,15 +35,6 @@ def require_two_classes(classes: pa.Array) -> None:
             f"Weight of evidence needs two classes, but the target has {len(classes):,} "
             f"class(es): {listed(classes.to_pylist())}. Make it an event and its absence."
         )
-
-
-def special_numbers(feature: Feature, codes: Sequence[Any]) -> tuple[float, ...]:
-    """Return those of the special codes that a numeric column can hold, as it holds them."""
-    held = set()
-    for code in () if time_scale(feature.type) else codes:
-        with contextlib.suppress(TypeError, ValueError):
-            held.add(float(float_type(feature.type)(code)) + 0.0)
-    return tuple(sorted(own for own in held if own == own))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +63,20 @@ class BinsModel(Model):
     bins: dict[str, ColumnBins]  # by feature
     event: int | None = None  # the class of interest, if the fit chose or was given one
     is_scorecard: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        found: Sequence[tuple[Feature, ColumnBins]],
+        event: int | None,
+        is_scorecard: bool = False,
+    ) -> Self:
+        """Make a model in which the binned features replace those of their names in the schema."""
+        binned = {feature.name: feature for feature, _ in found}
+        features = tuple(binned.get(feature.name, feature) for feature in schema.features)
+        bins = {feature.name: own for feature, own in found}
+        return cls(replace(schema, features=features), bins, event, is_scorecard)
 
     @property
     def binned(self) -> list[Feature]:
@@ -125,6 +128,4 @@ class BinsModel(Model):
         if len(self.classes) == 2:
             return float(self.evidence(feature)[1].sum())
         weights = self.bins[feature.name].class_weights
-        weights = weights[weights.any(axis=1)]
-        left = np.average(entropy_of(weights), weights=weights.sum(axis=1))
-        return max(float(entropy_of(weights.sum(axis=0)) - left), 0.0)
+        return max(information_gain(weights) / weights.sum(), 0.0)

@@ -1,7 +1,6 @@
 """Learn a discretizer's exact cuts from a table in parts, one column at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +9,7 @@ import pyarrow as pa
 from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature, Kind
 from entropyjit.data.typed_columns import Reading, TrainingColumn
 from entropyjit.errors import TooLargeError
-from entropyjit.learn.scorecard import ScorecardSettings
-from entropyjit.model.bins import BinsModel, ColumnBins
+from entropyjit.model.bins import BinsModel
 from entropyjit.out_of_core import blocks
 from entropyjit.out_of_core.blocks import Block
 from entropyjit.out_of_core.budget import show_bytes
@@ -75,22 +73,18 @@ def learn_bins_in_parts(
     if n_rows <= source.budget.rows:
         return rows.whole(partial(_learn, learn, scan, settings))()
     heavy = scan.scaling is not None or any(feature.wide for feature in scan.schema.features)
-    finds_copies = isinstance(settings, ScorecardSettings)
-    _refuse_long_columns(n_rows, heavy or finds_copies, source.budget.n_bytes)
+    _refuse_long_columns(n_rows, heavy or settings.merges_copies, source.budget.n_bytes)
     binned = [
         index
         for index, feature in enumerate(scan.schema.features)
         if feature.kind is not Kind.PASSED
     ]
-    rows = rows.map(partial(blocks.with_hashes, scan)) if finds_copies else rows
+    rows = rows.map(partial(blocks.with_hashes, scan)) if settings.merges_copies else rows
     partitions = rows.shuffle(partial(_by_column, binned), _PART_BYTES)
-    cut = {
-        i: partition.map(blocks.unpacked).whole(partial(_learn, learn, scan, settings))
-        for i, partition in partitions.items()
-    }
-    features, bins = list(scan.schema.features), dict[str, ColumnBins]()
-    model = BinsModel(scan.schema, bins)
-    for index, result in cut.items():
-        model = result()
-        features[index], bins = model.features[index], bins | model.bins
-    return replace(model, schema=replace(scan.schema, features=tuple(features)), bins=bins)
+    started = [
+        partition.map(blocks.unpacked).whole(partial(_learn, learn, scan, settings))
+        for partition in partitions.values()
+    ]
+    models = [result() for result in started] or [BinsModel(scan.schema, {})]
+    found = [(feature, own.bins[feature.name]) for own in models for feature in own.binned]
+    return BinsModel.of(scan.schema, found, models[-1].event, models[-1].is_scorecard)
