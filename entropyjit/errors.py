@@ -33,12 +33,15 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def abridged(first: Sequence[str], total: int) -> list[str]:
+    """Return the first items of a list of `total`, and one more that counts any others."""
+    return [*first, *[f"and {total - len(first):,} more"] * (len(first) < total)]
+
+
 def listed(values: Iterable[object]) -> str:
     """Join the values' reprs for a message, naming only the first few."""
     shown = [repr(value) for value in values]
-    if len(shown) > _MOST_LISTED:
-        shown[_MOST_LISTED:] = [f"and {len(shown) - _MOST_LISTED} more"]
-    return ", ".join(shown)
+    return ", ".join(abridged(shown[:_MOST_LISTED], len(shown)))
 
 
 def describe_new_values(counts: Mapping[str, int]) -> list[str]:

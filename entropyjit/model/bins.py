@@ -10,7 +10,7 @@ import pyarrow as pa
 from entropyjit.data.feature import Feature
 from entropyjit.data.schema import Schema
 from entropyjit.data.spelling import interval_labels, show_threshold, show_value
-from entropyjit.errors import InputError, listed
+from entropyjit.errors import InputError, abridged, listed
 from entropyjit.kernels.arrays import Floats, Ints, groups_of
 from entropyjit.model.base import Model
 from entropyjit.model.costs import event_among
@@ -92,6 +92,11 @@ class BinsModel(Model):
             return self.event
         return event_among(self.classes, self.class_weights, event)
 
+    def shown_event(self, event: Any) -> int | None:
+        """Find the class whose rate the exports show, if any is named or there are only two."""
+        is_named = event is not None or self.event is not None
+        return self.event_position(event) if is_named or len(self.classes) == 2 else None
+
     def labels(self, feature: Feature, most_values: int | None = None) -> list[str]:
         """Return a distinct label for each bin but that of the nulls."""
         own = self.bins[feature.name]
@@ -99,10 +104,9 @@ class BinsModel(Model):
             specials = (show_threshold(feature, code, tidy=False) for code in own.specials)
             return [*interval_labels(feature), *(f"special {code}" for code in specials)]
         labels = []
-        for _, codes in sorted(groups_of(own.groups).items()) if len(own.groups) else ():
+        for codes in groups_of(own.groups).values():
             values = [show_value(value) for value in feature.categories.take(codes[:most_values])]
-            values += [f"and {len(codes) - len(values):,} more"] * (len(values) < len(codes))
-            labels.append(f"{{{', '.join(values)}}}")
+            labels.append(f"{{{', '.join(abridged(values, len(codes)))}}}")
         return [*labels, OTHER_VALUES]
 
     def evidence(self, feature: Feature) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Describe each branch of a node as a condition on one column. All exports build on these."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from entropyjit.data.feature import Feature
@@ -52,6 +53,15 @@ class Condition:
         first = 0 if self.above is None else math.floor(self.above) + 1
         last = len(self.feature.categories) - 1 if self.at_most is None else self.at_most
         return range(first, math.floor(last) + 1)
+
+
+def merged(conditions: Iterable[Condition]) -> list[Condition]:
+    """Join conditions that must all hold into one per column, in order of first appearance."""
+    by_column: dict[str, Condition] = {}
+    for later in conditions:
+        earlier = by_column.get(later.feature.name)
+        by_column[later.feature.name] = later if earlier is None else earlier.narrowed(later)
+    return list(by_column.values())
 
 
 def bin_bounds(feature: Feature, code: int) -> tuple[Bound, Bound]:

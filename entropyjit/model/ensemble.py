@@ -6,6 +6,7 @@ import numpy as np
 
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Records
+from entropyjit.model.information import normalized
 from entropyjit.model.outcomes import ClassifierModel
 from entropyjit.model.tree import Tree, TreeModel
 
@@ -49,7 +50,7 @@ class EnsembleModel(ClassifierModel):
         return self.totals[1]
 
     def importances(self) -> Floats:
-        return self.gains / (self.gains.sum() or 1.0)
+        return normalized(self.gains)
 
     def one_tree(self, index: int) -> TreeModel:
         """Return a tree as a model of its own. A boosted one predicts the class that it favours."""

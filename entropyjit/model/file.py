@@ -71,9 +71,8 @@ def _tree_arrays(model: TreeModel | EnsembleModel) -> Arrays:
 def _rule_arrays(rules: RuleSet) -> Arrays:
     kinds = _OF_RULES | dict.fromkeys(_BY_RULE_AND_CLASS, pa.float64())
     held = {name: own for name in kinds if (own := getattr(rules, name)) is not None}
-    return {n: pa.array(own.ravel(), kinds[n]) for n, own in held.items()} | _fields(
-        "cost", rules.costs
-    )
+    arrays = {name: pa.array(own.ravel(), kinds[name]) for name, own in held.items()}
+    return arrays | _fields("cost", rules.costs)
 
 
 def to_bytes(saved: SavedModel) -> bytes:
@@ -203,11 +202,13 @@ def _rebuild(version: int, arrays: Arrays, description: dict[str, Any]) -> Saved
         parts = {name: _numbers(arrays, name, kind) for name, kind in _OF_RULES.items()}
         parts |= {name: _by_class(arrays, name) for name in _BY_RULE_AND_CLASS if name in arrays}
         model = RuleModel(schema, RuleSet(**parts, costs=_records(arrays, "cost", COST)))
-    else:
+    elif description["model"] == "bins":
         bins = {
             f.name: _bins(arrays, i, f) for i, f in enumerate(features) if f.kind is not Kind.PASSED
         }
         model = BinsModel(schema, bins, description["event"], bool(description["is_scorecard"]))
+    else:
+        raise ValueError("its kind of model is unknown")
     check_model(model)
     model = migration.migrate_model(version, arrays, model)
     return SavedModel(model, str(description["estimator"]), dict(description["parameters"]))

@@ -1,5 +1,6 @@
 """What every classifier has, whether its rows end at the nodes of trees or at rules."""
 
+import itertools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -92,6 +93,18 @@ class ClassifierModel(Model):
     def class_weights(self) -> Floats:
         return self.members[0].of_table(self.members[0].class_weights)
 
+    @property
+    def is_weighted(self) -> bool:
+        return not np.array_equal(self.class_rows, self.class_weights)
+
+    @cached_property
+    def member_starts(self) -> list[int]:
+        """Where each member begins, in an array with an item for each test of all members."""
+        return [0, *itertools.accumulate(len(member.feature) for member in self.members[:-1])]
+
+    def by_member(self, of_all_tests: Floats) -> list[Floats]:
+        return np.split(of_all_tests, self.member_starts[1:])
+
     @cached_property
     def tested_features(self) -> list[int]:
         return sorted({index for member in self.members for index in member.tested_features})
@@ -107,6 +120,10 @@ class ClassifierModel(Model):
 
     def event_position(self, event: Any = None) -> int:
         return event_among(self.classes, self.class_rows, event)
+
+    def shown_event(self, event: Any) -> int | None:
+        """Find the class whose rate the exports show. By default there is one only among two."""
+        return self.event_position(event) if event is not None or len(self.classes) == 2 else None
 
     def output_names(self, proba: bool) -> list[str]:
         return ["prediction", *(f"proba_{label}" for label in self.classes.to_pylist() if proba)]

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.kernels.arrays import Floats, Ints
-from entropyjit.model.conditions import Condition
+from entropyjit.model.conditions import Condition, merged
+from entropyjit.model.information import normalized
 from entropyjit.model.outcomes import ClassifierModel, Outcomes
 
 
@@ -69,7 +70,7 @@ class RuleModel(ClassifierModel):
         shares = np.bincount(
             rules.feature, (gains / lengths.clip(1)).repeat(lengths), len(self.features)
         )
-        return np.asarray(shares / (shares.sum() or 1.0), np.float64)
+        return normalized(np.asarray(shares, np.float64))
 
     def _condition(self, index: int) -> Condition:
         rules = self.rules
@@ -89,11 +90,5 @@ class RuleModel(ClassifierModel):
     @cached_property
     def conditions(self) -> list[list[Condition]]:
         """Each rule's conditions, merged into one per column."""
-        by_rule = []
-        for start, stop in itertools.pairwise(self.rules.rule_start.tolist()):
-            merged: dict[str, Condition] = {}
-            for later in map(self._condition, range(start, stop)):
-                earlier = merged.get(later.feature.name)
-                merged[later.feature.name] = later if earlier is None else earlier.narrowed(later)
-            by_rule.append(list(merged.values()))
-        return by_rule
+        spans = itertools.starmap(range, itertools.pairwise(self.rules.rule_start.tolist()))
+        return [merged(map(self._condition, span)) for span in spans]

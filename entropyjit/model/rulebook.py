@@ -1,8 +1,6 @@
 """Collect the conditions that lead to each node of a tree, and merge them per column."""
 
-from collections.abc import Iterable
-
-from entropyjit.model.conditions import Condition, conditions_of
+from entropyjit.model.conditions import Condition, conditions_of, merged
 from entropyjit.model.tree import TreeModel
 from entropyjit.model.wording import EVERY_ROW, Wording
 
@@ -14,7 +12,7 @@ class Rulebook(Wording):
         super().__init__()
         self.model, self.event = model, event  # the class whose rate is shown, if any
         self._branches: dict[int, Condition] = {}
-        self._rules: dict[int, dict[str, Condition]] = {0: {}}
+        self._rules: dict[int, list[Condition]] = {0: []}
 
     def _conditions_of(self, node: int) -> list[Condition]:
         return conditions_of(self.model, node)
@@ -27,7 +25,7 @@ class Rulebook(Wording):
             self._branches.update(enumerate(self._conditions_of(parent), first))
         return self._branches[node]
 
-    def rule(self, node: int) -> Iterable[Condition]:
+    def rule(self, node: int) -> list[Condition]:
         """Return a merged condition per column tested above a node, in order of first test."""
         path = []
         while node not in self._rules:
@@ -35,11 +33,8 @@ class Rulebook(Wording):
             node = int(self.model.tree.parent[node])
         rule = self._rules[node]
         for child in reversed(path):
-            later = self.branch(child)
-            earlier = rule.get(later.feature.name)
-            merged = later if earlier is None else earlier.narrowed(later)
-            rule = self._rules[child] = rule | {later.feature.name: merged}
-        return rule.values()
+            rule = self._rules[child] = merged([*rule, self.branch(child)])
+        return rule
 
     def show_branch(self, node: int, most_values: int | None = None) -> str:
         return self.show(self.branch(node), most_values) if node else EVERY_ROW

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from entropyjit.kernels.arrays import Floats, Ints, Records, read_only, record_type
+from entropyjit.kernels.nodes import EVERY_CHILD
+from entropyjit.model.information import normalized
 from entropyjit.model.outcomes import ClassifierModel, Outcomes
 
 CURVE = record_type(
@@ -71,6 +73,11 @@ class Tree(Outcomes):
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.feature < 0))
 
+    @property
+    def divides_nulls(self) -> bool:
+        """Whether some test sends a null down all its branches."""
+        return bool((self.null_child[self.feature >= 0] == EVERY_CHILD).any())
+
     @cached_property
     def levels(self) -> list[slice]:
         """The slice of nodes at each depth."""
@@ -103,8 +110,7 @@ class Tree(Outcomes):
 
     def importances(self, n_features: int) -> Floats:
         """Return each feature's share of the information that all tests gain."""
-        gains = self.gains(n_features)
-        return gains / (gains.sum() or 1.0)
+        return normalized(self.gains(n_features))
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature
 from entropyjit.data.spelling import is_shown_above, show_text, show_threshold, show_value
+from entropyjit.errors import abridged
 from entropyjit.model.conditions import Bound, Condition, bin_bounds
 
 EVERY_ROW = "every row"
@@ -81,9 +82,7 @@ class Wording:
         most: int | None,
         verbs: tuple[str, str] = ("=", "in"),
     ) -> str:
-        values = [self._show_category(feature, code) for code in codes[:most]]
-        if len(values) < len(codes):
-            values.append(f"and {len(codes) - len(values):,} more")
+        values = abridged([self._show_category(feature, own) for own in codes[:most]], len(codes))
         shown = (
             f"{verbs[0]} {values[0]}" if len(values) == 1 else f"{verbs[1]} {{{', '.join(values)}}}"
         )
