@@ -124,3 +124,15 @@ def test_kept_categories_of_many_files_stay_whole(tmp_path):
     model = ej.C45Classifier().fit({"x": [0.0, 0, 1, 1]}, [0, 0, 1, 1])
     ej.predict_file(model, folder, tmp_path / "out.parquet", keep="k")
     assert pq.read_table(tmp_path / "out.parquet")["k"].to_pylist() == list(np.concatenate(kept))
+
+
+def test_small_batches_share_a_row_group_while_their_dictionaries_are_equal(
+    model, tmp_path, output
+):
+    rows = mixed_table(60_000)
+    for part, order in enumerate(["ab", "ba"]):
+        kept = pa.DictionaryArray.from_arrays(np.int8([0, 1] * 30_000), list(order), ordered=True)
+        saved(rows.append_column("kept", kept), tmp_path / f"part-{part}.parquet")
+    ej.predict_file(model, tmp_path / "part-*", output, keep="kept", reasons=1)
+    assert pq.ParquetFile(output).num_row_groups == 2
+    assert pq.read_table(output)["kept"].to_pylist() == list("ab" * 30_000 + "ba" * 30_000)

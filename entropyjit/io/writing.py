@@ -74,10 +74,19 @@ def _csv_text(
     yield from workers.in_order(text, batches)
 
 
-def _row_groups(batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def _dictionaries(rows: pa.Table, names: Sequence[str]) -> list[pa.Array]:
+    return [chunk.dictionary for name in names for chunk in rows[name].chunks]
+
+
+def _row_groups(batches: Iterable[pa.Table], categorical: Sequence[str]) -> Iterator[pa.Table]:
     """Join batches into row groups, since one, such as a chunk of CSV, may be too small alone."""
-    group, n_rows, n_bytes = [], 0, 0
+    group: list[pa.Table] = []
+    n_rows = n_bytes = 0
     for rows in batches:
+        # Different dictionaries together could outgrow their index type, or lose their order.
+        if group and _dictionaries(rows, categorical) != _dictionaries(group[-1], categorical):
+            yield pa.concat_tables(group)
+            group, n_rows, n_bytes = [], 0, 0
         group.append(rows)
         n_rows, n_bytes = n_rows + len(rows), n_bytes + rows.get_total_buffer_size()
         if n_rows >= _GROUP_ROWS or n_bytes >= _GROUP_BYTES:
@@ -109,9 +118,8 @@ def _write_parquet(
         stored = {b"ARROW:schema": base64.b64encode(schema.serialize())}
         parquet.add_key_value_metadata((schema.metadata or {}) | stored)
         conformed = (_conformed(rows, written) for rows in batches)
-        # The dictionaries of several batches could outgrow their index type, or lose their order.
-        has_dictionaries = any(map(pa.types.is_dictionary, schema.types))
-        for group in conformed if has_dictionaries else _row_groups(conformed):
+        categorical = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+        for group in _row_groups(conformed, categorical):
             parquet.write_table(group)
 
 
