@@ -120,12 +120,14 @@ def _holds_names(rows: Rows) -> bool | None:
     """Judge whether the first row holds names or values, or return None if nothing tells."""
     first, *below = (row for row in rows if len(row) == len(rows[0]))
     numbers, n_recurring = [], 0
-    for name, *cells in zip(first, *below, strict=True):
+    for name, *fields in zip(first, *below, strict=True):
         if _NUMBER.fullmatch(name):
             numbers.append(float(name.replace(",", ".")))
-        elif name not in ("", "?", "NA", *cells) and all(map(_NUMBER.fullmatch, cells[:1] or "x")):
+        elif name not in ("", "?", "NA", *fields) and all(
+            map(_NUMBER.fullmatch, fields[:1] or "x")
+        ):
             return True
-        n_recurring += name in cells and not _NUMBER.fullmatch(name)
+        n_recurring += name in fields and not _NUMBER.fullmatch(name)
     # Positions, years and wavelengths are names too.
     steps = [b - a for a, b in itertools.pairwise(numbers)] or [float(numbers == [0])]
     is_series = set(steps) == {1} or (len(numbers) >= _LEAST_SERIES and min(steps) > 0)

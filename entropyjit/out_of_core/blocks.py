@@ -102,6 +102,10 @@ def unpacked(pieces: list[Packed]) -> Block:
     return joined([pa.ipc.open_stream(pa.py_buffer(piece)).read_all() for piece in pieces])
 
 
+def all_unpacked(parts: list[list[Packed]]) -> Block:
+    return unpacked([piece for pieces in parts for piece in pieces])
+
+
 def joined(blocks: list[Block | None]) -> Block:
     return pa.concat_tables(block for block in blocks if block is not None)
 

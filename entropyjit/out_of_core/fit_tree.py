@@ -32,7 +32,7 @@ from entropyjit.out_of_core.outcomes import SubtreeOutcome, none_held_out, whole
 from entropyjit.out_of_core.pooling import pool_identifiers, pool_scanned_values
 from entropyjit.out_of_core.scan import SchemaScan, scan_schema
 from entropyjit.out_of_core.small_tree import searched_on_sample
-from entropyjit.out_of_core.subtrees import Subtree, class_weights_of, tried_leaf
+from entropyjit.out_of_core.subtrees import Subtree, class_weights_of, leaf_outcome
 from entropyjit.out_of_core.top_tree import CopiesError, TopTree, assembled, grow_top_tree
 from entropyjit.workers import Workers
 
@@ -84,12 +84,12 @@ class _BelowTopTree:
         tuner = Tuner.of(
             scan.class_weights, scan.usual_weight, self._costs, settings.for_probabilities
         )
-        tried = self._in_each_partition(Subtree.attempt, tuner, seed)
+        scored = self._in_each_partition(Subtree.score_held_out, tuner, seed)
         for partition in self._top_tree.final:
-            tried[partition.node] = tried_leaf(
+            scored[partition.node] = leaf_outcome(
                 self._leaf_weights[partition.node], partition.class_rows
             )
-        _, held_out = whole_outcomes(nodes, tried, tuner)
+        _, held_out = whole_outcomes(nodes, scored, tuner)
         choice = tuner.choose(held_out, is_stump=settings.params.max_depth == 1)
         growing, outcomes = self._grown(Subtree.grow_at, tuner, choice)
         losses, alphas = pruning.leaf_losses(growing, tuner.loss), tuner.alphas[[choice.alpha]]

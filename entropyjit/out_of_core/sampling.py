@@ -142,13 +142,10 @@ class Sampler:
         The second result is None unless the sample has duplicate rows. It then lists the features
         whose values repeat almost only among duplicates.
         """
-        if not (sample := blocks.joined(list(map(blocks.unpacked, pieces)))):
+        if not (sample := blocks.all_unpacked(pieces)):
             return None, None
-        data, usual, identifiers = (
-            blocks.training_set(self.scan, sample),
-            self._params(sample),
-            None,
-        )
+        data, usual = blocks.training_set(self.scan, sample), self._params(sample)
+        identifiers = None
         if self.settings.tuning_seed is not None:
             merged, _ = merge_copies(data)
             identifiers = None if merged is data else _identifiers(data, merged)

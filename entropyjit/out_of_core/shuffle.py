@@ -49,7 +49,7 @@ def _with_every_category(growing: GrowingTree, scan: SchemaScan) -> GrowingTree:
     return replace(growing, members=np.concatenate(members))
 
 
-def _one_part_each(parts: Records, draws: Floats) -> Ints:
+def _one_leaf_each(parts: Records, draws: Floats) -> Ints:
     """Choose one end node for each row, with the chance of its part's weight."""
     counts, passed = np.bincount(parts["row"]), np.round(parts["weight"] * _TICKS).astype(np.int64)
     lasts, passed = counts.cumsum() - 1, passed.cumsum()
@@ -83,7 +83,7 @@ class Router:
         if divides and self._depth:
             # Dividing the same rows again and again would keep their partitions from ever fitting.
             draws = blocks.draws(block, _DRAW_SEEDS + self._depth)
-            scores = scores._replace(nodes=_one_part_each(scores.all_parts(), draws))
+            scores = scores._replace(nodes=_one_leaf_each(scores.all_parts(), draws))
         elif divides:  # Null rows go down every branch, so the pieces can far outgrow the block.
             parts = scores.all_parts()
             for leaf, own in groups_of(parts["node"]).items():

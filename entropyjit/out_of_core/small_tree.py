@@ -21,7 +21,7 @@ from entropyjit.workers import Workers
 def _search(
     scan: SchemaScan, objective: Objective, seed: int, pieces: list[list[Packed]], workers: Workers
 ) -> GrowingTree | None:
-    if not (sample := blocks.joined(list(map(blocks.unpacked, pieces)))):
+    if not (sample := blocks.all_unpacked(pieces)):
         return None
     # The objective is in the weights of the whole table, and so a sampled row's noise counts more.
     weights = sample[blocks.WEIGHT].to_numpy()

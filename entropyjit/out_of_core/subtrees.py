@@ -34,7 +34,7 @@ def class_weights_of(partition: Partition) -> Floats:
     return np.asarray(sum(totals), float)
 
 
-def tried_leaf(class_weights: Floats, class_rows: Ints) -> SubtreeOutcome:
+def leaf_outcome(class_weights: Floats, class_rows: Ints) -> SubtreeOutcome:
     """Estimate the outcome of a partition that stays a leaf, taking held-out rows as typical."""
     held = HELD_OUT_SHARE * class_weights
     squares = held * class_weights / np.maximum(class_rows, 1)
@@ -50,7 +50,7 @@ class Subtree:
     def _learner(self, data: TrainingSet, workers: Workers) -> TreeLearner:
         return TreeLearner(data, params_for_tuning(self._settings.params, data), workers)
 
-    def attempt(
+    def score_held_out(
         self, tuner: Tuner, seed: int, parts: list[Block | None], workers: Workers
     ) -> SubtreeOutcome:
         """Grow the subtree without the held-out rows, and score it on them at each alpha.
