@@ -141,3 +141,10 @@ def test_commands_and_views():
 def test_hostile_text_stays_text():
     model = ej.RuleSetClassifier().fit(table := hostile_table(), table.column_names[-1])
     assert model.n_rules_ and ej.export_html(model).count("<script") == 2
+
+
+@pytest.mark.parametrize("export", [ej.export_text, ej.export_html])
+def test_a_rule_set_has_no_tree_to_choose(export):
+    model = ej.RuleSetClassifier().fit({"x": list(range(40))}, [0] * 20 + [1] * 20)
+    with pytest.raises(ej.InputError, match="needs an ensemble"):
+        export(model, tree=1)

@@ -1,4 +1,4 @@
-"""The commands that train, apply and evaluate a tree."""
+"""The commands that train, apply and evaluate a classifier."""
 
 import json
 import time
@@ -96,7 +96,7 @@ def train(
         from entropyjit.estimators.cross_validation import cross_validate
         from entropyjit.estimators.fitting import fit_model
         from entropyjit.estimators.saving import save_model
-        from entropyjit.export.outline import show_size
+        from entropyjit.export.phrases import show_size
         from entropyjit.export.reports import training_summary
 
         costs = {(true, predicted): amount for true, predicted, amount in cost} or None
@@ -149,7 +149,7 @@ def evaluate(
 ) -> None:
     """Measure a saved MODEL on a labelled table of any size."""
     with working("Evaluating") as progress:
-        from entropyjit.export.reports import evaluation_record, evaluation_summary
+        from entropyjit.export.evaluation_report import evaluation_record, evaluation_summary
 
         found = ej.evaluate_file(model, data, target, event=event, n_jobs=jobs, progress=progress)
     _report_new_values(found.new_values)

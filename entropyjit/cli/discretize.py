@@ -23,7 +23,7 @@ def _parameters(**given: Any) -> Any:
     from entropyjit.estimators.parameters import MDLPParameters, WoEParameters
 
     if given.get("method") != "woe":
-        for name in given.keys() & {"monotonic", "special_codes", "categorical"}:
+        if name := min(given.keys() & {"monotonic", "special_codes", "categorical"}, default=None):
             raise InputError(f"--{name.replace('_codes', '-code')} needs --method woe.")
         return MDLPParameters(**given)
     del given["method"]

@@ -10,7 +10,7 @@ import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.errors import InputError
 from entropyjit.io.atomic import replacing
-from entropyjit.io.locations import location_of, shown
+from entropyjit.io.locations import shown
 
 _BY_SUFFIX = {
     ".sql": "sql",
@@ -36,22 +36,11 @@ def _format_of(output: str) -> str:
 
 def _rules(model: Any, output: str | None, event: str | None) -> str | None:
     """Return the rules as text, or write them and return None if `output` names a table file."""
-    from entropyjit.export.text_table import show_table
-    from entropyjit.io.sources import is_csv
-    from entropyjit.io.writing import write_batches
+    from entropyjit.export.rule_files import show_rules, write_rules
 
-    is_table_file = output is not None and _format_of(output) == "rules"
-    if getattr(model, "is_scorecard", False) and output and is_table_file:
-        bins = ej.bin_table(model, event=event)
-        write_batches([bins], bins.schema, output)
-        return None
-    rules = ej.export_rules(model, event=event)
-    if output is None or not is_table_file:
-        return show_table(
-            rules.select([*rules.column_names[rules.column_names.index("class") :], "rule"])
-        )
-    rules = rules.drop_columns("conditions") if is_csv(location_of(output).path) else rules
-    write_batches([rules], rules.schema, output)
+    if output is None or _format_of(output) != "rules":
+        return show_rules(model, event)
+    write_rules(model, event, output)
     return None
 
 

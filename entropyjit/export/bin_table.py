@@ -35,6 +35,32 @@ def bin_rows(model: BinsModel, feature: Feature, most_values: int | None = None)
     return BinRows(labels, weights[held], figures[0][held], figures[1][held])
 
 
+def tabulate_bins(model: BinsModel, event: Any, most_values: int | None = None) -> pa.Table:
+    """Make the table of `bin_table`, in which a group names at most `most_values` categories."""
+    classes = model.classes.to_pylist()
+    found = [bin_rows(model, feature, most_values) for feature in model.binned]
+    lengths = [len(own.labels) for own in found]
+    counts = np.concatenate([np.empty((0, len(classes))), *(own.class_weights for own in found)])
+    if np.all(counts == np.floor(counts)):
+        counts = counts.astype(np.int64)
+    names = [f.name for f, own in zip(model.binned, found, strict=True) for _ in own.labels]
+    table = {
+        "column": pa.array(names, pa.string()),
+        "interval": pa.array([label for own in found for label in own.labels], pa.string()),
+        "rows": counts.sum(axis=1),
+    }
+    table |= {f"count_{label}": column for label, column in zip(classes, counts.T, strict=True)}
+    if len(classes) == 2:
+        table["woe"] = np.concatenate([[], *(own.evidence for own in found)])
+        table["iv"] = np.concatenate([[], *(own.information for own in found)])
+    if (position := model.shown_event(event)) is not None:
+        rates = np.concatenate([[], *(own.rates(position) for own in found)])
+        table["event_rate"] = pa.array(rates, mask=counts.sum(axis=1) == 0)
+    if len(classes) == 2:
+        table["column_iv"] = np.repeat([own.information.sum() for own in found], lengths)
+    return pa.table(table)
+
+
 def bin_table(model: Any, *, event: Any = None) -> pa.Table:
     """Tabulate a discretizer's bins, with the training rows of each class.
 
@@ -56,25 +82,4 @@ def bin_table(model: Any, *, event: Any = None) -> pa.Table:
         >>> ej.bin_table(model).select(["interval", "count_yes"]).to_pydict()
         {'interval': ['(-inf, 79.5]', '(79.5, inf)'], 'count_yes': [20, 0]}
     """
-    fitted = fitted_model(model, BinsModel)
-    classes, found = fitted.classes.to_pylist(), [bin_rows(fitted, f) for f in fitted.binned]
-    lengths = [len(own.labels) for own in found]
-    counts = np.concatenate([np.empty((0, len(classes))), *(own.class_weights for own in found)])
-    if np.all(counts == np.floor(counts)):
-        counts = counts.astype(np.int64)
-    names = [f.name for f, own in zip(fitted.binned, found, strict=True) for _ in own.labels]
-    table = {
-        "column": pa.array(names, pa.string()),
-        "interval": pa.array([label for own in found for label in own.labels], pa.string()),
-        "rows": counts.sum(axis=1),
-    }
-    table |= {f"count_{label}": column for label, column in zip(classes, counts.T, strict=True)}
-    if len(classes) == 2:
-        table["woe"] = np.concatenate([[], *(own.evidence for own in found)])
-        table["iv"] = np.concatenate([[], *(own.information for own in found)])
-    if len(classes) == 2 or event is not None or fitted.event is not None:
-        rates = np.concatenate([[], *(own.rates(fitted.event_position(event)) for own in found)])
-        table["event_rate"] = pa.array(rates, mask=counts.sum(axis=1) == 0)
-    if len(classes) == 2:
-        table["column_iv"] = np.repeat([own.information.sum() for own in found], lengths)
-    return pa.table(table)
+    return tabulate_bins(fitted_model(model, BinsModel), event)

@@ -4,16 +4,9 @@ import textwrap
 from typing import Any
 
 from entropyjit.data.spelling import show_value
-from entropyjit.export.outline import (
-    MOST_DRAWN_VALUES,
-    class_colours,
-    depth_first,
-    rulebook_of,
-    shares_of,
-    show_amount,
-    show_rate,
-    show_rows,
-)
+from entropyjit.export.colours import class_colours
+from entropyjit.export.outline import MOST_DRAWN_VALUES, depth_first, rulebook_of, shares_of
+from entropyjit.export.phrases import show_amount, show_rate, show_rows
 
 _LINE_CHARACTERS = 36
 # In a label, Graphviz acts on backslashes and on HTML's entities.

@@ -1,46 +1,12 @@
-"""Show a rule set as text, and work out the figures of its rules."""
-
-import numpy as np
+"""Show a rule set as text."""
 
 from entropyjit.data.spelling import show_value
-from entropyjit.export.outline import show_rate, show_rows
-from entropyjit.kernels.arrays import Floats
+from entropyjit.export.phrases import show_rate, show_rows
+from entropyjit.export.rule_measures import rule_set_measures
 from entropyjit.model.rule_set import RuleModel
 from entropyjit.model.wording import Wording
 
 OTHERWISE = "otherwise"
-
-
-def _ratio(part: Floats, whole: Floats) -> Floats:
-    return np.divide(part, whole, out=np.zeros_like(part), where=whole > 0)
-
-
-def rule_set_measures(model: RuleModel, event: int | None) -> dict[str, Floats]:
-    """Compute each rule's figures, keyed by their column names in `export_rules`.
-
-    They are of all the rows that it matches, and for the default rule of those that match no other.
-    """
-    rules, own = model.rules, (np.arange(model.rules.n_rules + 1), model.rules.label)
-    matched = rules.matched_weights if rules.matched_rows is None else rules.matched_rows
-    weights = np.vstack([rules.matched_weights[:-1], rules.class_weights[-1]])
-    rows, totals = np.vstack([matched[:-1], rules.rows_by_class[-1]]), rules.matched_weights[-1]
-    confidence = _ratio(weights[own], weights.sum(axis=1))
-    measures = {"rows": rows.sum(axis=1)}
-    measures |= {} if rules.class_rows is None else {"weight": weights.sum(axis=1)}
-    measures |= {
-        "support": weights.sum(axis=1) / totals.sum(),
-        "confidence": confidence,
-        "lift": _ratio(confidence, totals[rules.label] / totals.sum()),
-        "decided_rows": rules.rows,
-    }
-    if event is not None:
-        name, rates = model.classes[event].as_py(), _ratio(rows[:, event], measures["rows"])
-        measures[f"rate_{name}"] = rates
-        measures[f"lift_{name}"] = _ratio(
-            rates, np.array(model.class_rows[event] / model.class_rows.sum())
-        )
-        measures[f"proba_{name}"] = rules.probabilities[:, event]
-    return measures
 
 
 def rule_texts(model: RuleModel) -> list[str]:

@@ -8,15 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from entropyjit.data.feature import Feature
-from entropyjit.data.spelling import interval_labels, show_threshold, show_value
-from entropyjit.export.outline import depth_first, event_of, rulebook_of, shares_of
-from entropyjit.export.rule_sets import rule_set_measures, rule_texts
-from entropyjit.io.arrow_types import is_text
-from entropyjit.kernels.arrays import Floats
+from entropyjit.data.spelling import interval_labels, show_threshold
+from entropyjit.export.outline import leaves_of, rulebook_of
+from entropyjit.export.phrases import plain_names
+from entropyjit.export.rule_measures import leaf_measures, rule_set_measures
+from entropyjit.export.rule_sets import rule_texts
 from entropyjit.model.base import Model, fitted_model
 from entropyjit.model.conditions import Bound, Condition, bin_bounds
 from entropyjit.model.rule_set import RuleModel
-from entropyjit.model.rulebook import Rulebook
 
 _CONDITION = pa.struct(
     {
@@ -33,9 +32,9 @@ _CONDITION = pa.struct(
 
 
 def _value_names(feature: Feature) -> list[str]:
-    if feature.categories is None:
-        return interval_labels(feature)
-    return [v.as_py() if is_text(v.type) else show_value(v) for v in feature.categories]
+    return (
+        interval_labels(feature) if feature.categories is None else plain_names(feature.categories)
+    )
 
 
 def _as_data(condition: Condition, value_names: dict[str, list[str]]) -> dict[str, Any]:
@@ -75,37 +74,6 @@ def _conditions_column(rules: Iterable[Iterable[Condition]]) -> pa.Array:
     return pa.ListArray.from_arrays(np.cumsum([0, *map(len, indices)]), described.take(chosen))
 
 
-def leaves_of(book: Rulebook) -> list[int]:
-    """List the leaves in depth-first order, as `export_text` prints them."""
-    tree = book.model.tree
-    return [node for node, _ in depth_first(tree, None) if tree.n_children[node] == 0]
-
-
-def _lift(shares: Floats, of_table: Floats) -> Floats:
-    return np.divide(shares, of_table, out=np.zeros_like(shares), where=of_table > 0)
-
-
-def rule_measures(book: Rulebook, leaves: list[int]) -> dict[str, Floats]:
-    """Compute each rule's figures, keyed by their column names in `export_rules`."""
-    tree = book.model.tree
-    labels, weights = tree.label[leaves], tree.weight[leaves]
-    confidence = tree.class_weights[leaves, labels] / weights
-    measures = {"rows": tree.rows[leaves]} | (
-        {} if tree.class_rows is None else {"weight": weights}
-    )
-    measures |= {
-        "support": weights / tree.weight[0],
-        "confidence": confidence,
-        "lift": _lift(confidence, tree.class_weights[0, labels] / tree.weight[0]),
-    }
-    if book.event is not None:
-        rates, name = shares_of(tree, book.event), book.model.classes[book.event].as_py()
-        measures[f"rate_{name}"] = rates[leaves]
-        measures[f"lift_{name}"] = _lift(rates[leaves], rates[0])
-        measures[f"proba_{name}"] = tree.probabilities[leaves, book.event]
-    return measures
-
-
 def export_rules(model: Any, *, event: Any = None) -> pa.Table:
     """List a rule set's rules, or one for each leaf of a tree or each bin of a discretizer.
 
@@ -134,7 +102,7 @@ def export_rules(model: Any, *, event: Any = None) -> pa.Table:
                 "rule": rule_texts(fitted),
                 "conditions": _conditions_column(fitted.conditions),
                 "class": fitted.classes.take(fitted.rules.label),
-                **rule_set_measures(fitted, event_of(fitted, event)),
+                **rule_set_measures(fitted, fitted.shown_event(event)),
             }
         )
     book = rulebook_of(model, event)
@@ -145,6 +113,6 @@ def export_rules(model: Any, *, event: Any = None) -> pa.Table:
             "rule": [book.show_rule(leaf) for leaf in leaves],
             "conditions": _conditions_column(map(book.rule, leaves)),
             "class": book.model.classes.take(book.model.tree.label[leaves]),
-            **rule_measures(book, leaves),
+            **leaf_measures(book, leaves),
         }
     )

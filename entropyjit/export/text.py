@@ -2,18 +2,12 @@
 
 from typing import Any
 
-import pyarrow as pa
-
 from entropyjit.data.spelling import show_value
-from entropyjit.export.bin_table import bin_rows, bin_table
-from entropyjit.export.outline import (
-    chosen_tree,
-    depth_first,
-    event_of,
+from entropyjit.export.bin_table import tabulate_bins
+from entropyjit.export.outline import chosen_tree, depth_first, rulebook_of, shares_of
+from entropyjit.export.phrases import (
     kind_of,
     ranked_features,
-    rulebook_of,
-    shares_of,
     show_held_out,
     show_rate,
     show_size,
@@ -29,6 +23,7 @@ from entropyjit.model.rulebook import Rulebook
 from entropyjit.model.tree import Tree
 
 _INDENT = "|   "
+# One long group of categories would widen every line.
 _MOST_VALUES = 4
 
 
@@ -65,19 +60,12 @@ def export_text(
         humidity > 79: no (20)
     """
     if isinstance(fitted := chosen_tree(model, tree), BinsModel):
-        return _bins_text(fitted, event)
+        return show_table(tabulate_bins(fitted, event, _MOST_VALUES))
     if isinstance(fitted, RuleModel):
-        return rule_set_text(fitted, event_of(fitted, event))
+        return rule_set_text(fitted, fitted.shown_event(event))
     if isinstance(fitted, EnsembleModel):
         return _summary(fitted)
     return _tree_text(rulebook_of(fitted, event), max_depth, event is not None)
-
-
-def _bins_text(model: BinsModel, event: Any) -> str:
-    table = bin_table(model, event=event)
-    # One long group of categories would widen every line.
-    labels = [own for f in model.binned for own in bin_rows(model, f, _MOST_VALUES).labels]
-    return show_table(table.set_column(1, "interval", pa.array(labels, pa.string())))
 
 
 def _summary(model: EnsembleModel) -> str:

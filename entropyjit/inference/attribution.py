@@ -66,15 +66,12 @@ class Attributor:
     def _laid_out(self, widths: tuple[int, ...]) -> list[tuple[Any, ...]]:
         if widths not in self._by_widths:
             model, thresholds = self._model, predictor_of(self._model).thresholds_at(widths)
-            by_tree = np.split(
-                thresholds, np.cumsum([tree.node_count for tree in self._trees[:-1]])
-            )
             self._by_widths[widths] = [
                 (
                     *lay_out_paths(tree, model.features, own, model.tested_features)[0][:3],
                     read_only(self._outputs(tree)[:, :-1]),
                 )
-                for tree, own in zip(self._trees, by_tree, strict=True)
+                for tree, own in zip(self._trees, model.by_member(thresholds), strict=True)
                 if tree.node_count > 1
             ]
         return self._by_widths[widths]

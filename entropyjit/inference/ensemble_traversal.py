@@ -19,7 +19,7 @@ class EnsembleTraversal:
 
     def __init__(self, model: EnsembleModel, thresholds: Floats) -> None:
         trees, tested = model.trees, model.tested_features
-        by_tree = np.split(thresholds, np.cumsum([tree.node_count for tree in trees[:-1]]))
+        by_tree = model.by_member(thresholds)
         self._trees, self._is_boosted = np.empty(len(trees), MEMBER_TREE), model.is_boosted
 
         def lay_out(index: int) -> tuple[NDArray[Any], ...]:

@@ -1,4 +1,4 @@
-"""Compare a tree's predictions with the labels."""
+"""Compare a classifier's predictions with the labels."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from entropyjit.data.encoding import labels_like
+from entropyjit.data.file_table import load_table
 from entropyjit.data.labels import split_off_weights
 from entropyjit.data.table import Table
 from entropyjit.errors import InputError
@@ -226,11 +228,25 @@ def labelled_batches(
         yield labelled_batch(scores._replace(new_values={}), truth[rows], weights[rows])
 
 
-def evaluate_table(model: ClassifierModel, table: Table, y: Any, event: Any) -> Evaluation:
+def labels_or_target(model: ClassifierModel, y: Any) -> Any:
+    """Return the labels or the column's name that was given, or else the target of training."""
+    if (y := model.schema.target if y is None else y) is None:
+        raise InputError("The model was not trained on a named column. Give y, the labels.")
+    return y
+
+
+def labelled_table(model: ClassifierModel, X: Any, y: Any) -> tuple[Table, Ints, NDArray[np.bool_]]:
+    """Load a table. Return it without its target, each row's class, and which rows have a label."""
+    table = load_table(X, y := labels_or_target(model, y), None)
     truth, labelled = labels_like(table, y, model.schema)
+    table = table.without(table.index(y, "the target")) if isinstance(y, str) else table
+    return table, truth, labelled
+
+
+def evaluate_table(model: ClassifierModel, X: Any, y: Any, event: Any) -> Evaluation:
+    table, truth, labelled = labelled_table(model, X, y)
     if not labelled.any():
         raise InputError("No row has a label, so there is nothing to evaluate.")
-    table = table.without(table.index(y, "the target")) if isinstance(y, str) else table
     evaluator = Evaluator(model, model.event_position(event))
     evaluator.add(
         model.members[0], labelled_batches(model, table, truth, labelled.astype(float), None)

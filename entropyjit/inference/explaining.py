@@ -12,6 +12,7 @@ from entropyjit.inference.batches import score_batches
 from entropyjit.inference.predictor import predictor_of
 from entropyjit.inference.rule_explaining import RuleExplainer
 from entropyjit.inference.traversal import Scores
+from entropyjit.io.arrow_text import joined_text
 from entropyjit.kernels.arrays import Ints, Records
 from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY
 from entropyjit.model.base import fitted_model
@@ -24,14 +25,6 @@ from entropyjit.model.wording import EVERY_ROW, names_own_value
 
 # A row with many nulls can take thousands of paths, of which its text names only the heaviest.
 _MOST_NAMED_PATHS = 3
-
-
-def _joined(*parts: Any) -> pa.Array:
-    texts = (
-        pa.scalar(p, pa.large_string()) if isinstance(p, str) else p.cast(pa.large_string())
-        for p in (*parts, "")
-    )
-    return pc.binary_join_element_wise(*texts)
 
 
 class Explainer:
@@ -113,12 +106,12 @@ class Explainer:
             candidates = np.flatnonzero(weights == heaviest[parts["row"]])
             chosen = candidates[np.searchsorted(candidates, starts[divided])]
             percent = pa.array(np.round(100 * weights[chosen], 1), mask=counts <= rank)
-            named.append(_joined(percent, "%: ", conditions.take(chosen)))
+            named.append(joined_text(percent, "%: ", conditions.take(chosen)))
             weights[chosen] = -1.0
         n_more = pa.array(counts - _MOST_NAMED_PATHS, mask=counts <= _MOST_NAMED_PATHS)
         separator = pa.scalar(" | ", pa.large_string())
         texts = pc.binary_join_element_wise(
-            *named, _joined(n_more, " more"), separator, null_handling="skip"
+            *named, joined_text(n_more, " more"), separator, null_handling="skip"
         )
         indices[divided] = len(conditions.dictionary) + np.arange(len(divided))
         return pa.DictionaryArray.from_arrays(

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from entropyjit.data.values import to_arrow
 from entropyjit.errors import InputError
 from entropyjit.inference.attribution import Attributor
 from entropyjit.inference.predictor import predictor_of
-from entropyjit.inference.shap_values import as_text
 from entropyjit.inference.traversal import Scores
+from entropyjit.io.arrow_text import as_text
 from entropyjit.model.outcomes import ClassifierModel
 from entropyjit.workers import Workers
 
@@ -25,13 +26,11 @@ class Reasons:
     def __init__(self, model: ClassifierModel, count: int, event: Any) -> None:
         if not isinstance(count, int | np.integer) or not 1 <= count <= _MOST_REASONS:
             raise InputError(f"reasons must be from 0 to {_MOST_REASONS}, not {count!r}.")
-        self._attributor, self._predictor, self._count = (
-            Attributor(model),
-            predictor_of(model),
-            count,
-        )
+        self._attributor, self._predictor = Attributor(model), predictor_of(model)
+        self._count = count
         self._event = None if event is None else model.event_position(event)
         self._names = pa.array([own.name for own in self._predictor.features], pa.large_string())
+        # A row takes long, so batches are small. The writer joins them into large row groups.
         self.batch_rows = _TASKS_PER_BATCH * self._attributor.task_rows
         kinds = {"": pa.large_string(), "_value": pa.large_string(), "_amount": pa.float64()}
         self.fields = [
@@ -59,7 +58,8 @@ class Reasons:
                 by_column, places[by_column].searchsorted(np.arange(1, n_columns + 1))
             )
             texts = [
-                as_text(own.take(rows)) for own, rows in zip(scores.columns, named, strict=True)
+                as_text(to_arrow(own.take(rows)))
+                for own, rows in zip(scores.columns, named, strict=True)
             ]
             chunks = [chunk for text in texts for chunk in text.chunks]
             values = pa.chunked_array([*chunks, pa.nulls(len(unnamed), pa.large_string())])

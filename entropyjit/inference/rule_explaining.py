@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from entropyjit.inference.predictor import predictor_of
 from entropyjit.inference.traversal import Scores
+from entropyjit.io.arrow_text import joined_text
 from entropyjit.model.rule_set import RuleModel
 from entropyjit.model.wording import MOST_EXPLAINED, Wording
 
@@ -31,13 +32,8 @@ class RuleExplainer:
         starts = np.append(0, np.bincount(rows, minlength=n_rows).cumsum())
         fired = pa.ListArray.from_arrays(starts, numbers[rows.argsort(kind="stable")])
         others = pc.binary_join(pc.list_slice(fired, 1).cast(pa.list_(pa.string())), ", ")
-        remark = pc.if_else(
-            np.diff(starts) > 1, pc.binary_join_element_wise(" (also ", others, ")", ""), ""
-        )
-        nothing = pa.scalar("", pa.large_string())
-        texts = pc.binary_join_element_wise(
-            self._texts.take(scores.nodes), remark.cast(pa.large_string()), nothing
-        )
+        remark = pc.if_else(np.diff(starts) > 1, joined_text(" (also ", others, ")"), "")
+        texts = joined_text(self._texts.take(scores.nodes), remark)
         return pa.table(
             {
                 "prediction": self._model.classes.take(self._predictor.labels(scores)),

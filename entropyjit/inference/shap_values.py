@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from entropyjit.data.values import Column, fits_float, to_arrow, to_floats
 from entropyjit.inference.attribution import Attributor
 from entropyjit.inference.batches import score_batches
 from entropyjit.inference.predictor import predictor_of
 from entropyjit.inference.traversal import Scores
+from entropyjit.io.arrow_text import as_text
 from entropyjit.kernels.arrays import Floats
 from entropyjit.memory import require_memory
 from entropyjit.model.base import fitted_model
@@ -51,17 +51,10 @@ class ShapValues:
         return shap.Explanation(values, base_values, data, feature_names=self.feature_names)
 
 
-def as_text(column: Column) -> pa.ChunkedArray:
-    values = to_arrow(column)
-    try:
-        return values.cast(pa.large_string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        texts = [None if value is None else str(value) for value in values.to_pylist()]
-        return pa.chunked_array([texts], pa.large_string())
-
-
 def _shown(column: Column) -> Any:
-    return to_floats(column) if fits_float(column) else as_text(column).fill_null("null").to_numpy()
+    if fits_float(column):
+        return to_floats(column)
+    return as_text(to_arrow(column)).fill_null("null").to_numpy()
 
 
 def shap_values(model: Any, X: Any) -> ShapValues:

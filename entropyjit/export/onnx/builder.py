@@ -19,7 +19,7 @@ def tensor(values: Any, name: str | None = None) -> Any:
     return numpy_helper.from_array(np.asarray(values), name)
 
 
-def element_type(dtype: Any) -> int:
+def _element_type(dtype: Any) -> int:
     return int(helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
 
@@ -36,6 +36,9 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
+    def cast(self, name: str, dtype: Any) -> str:
+        return self.add("Cast", name, to=_element_type(dtype))
+
     def _name_of(self, value: Any) -> str:
         if isinstance(value, str):
             return value
@@ -43,13 +46,13 @@ class Graph:
         return str(self._constants[-1].name)
 
     def input(self, name: str, dtype: Any) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, element_type(dtype), ["rows", 1]))
+        self._inputs.append(helper.make_tensor_value_info(name, _element_type(dtype), ["rows", 1]))
         return name
 
     def output(self, name: str, source: str, dtype: Any, *shape: int) -> None:
         self._nodes.append(helper.make_node("Identity", [source], [name]))
         self._outputs.append(
-            helper.make_tensor_value_info(name, element_type(dtype), ["rows", *shape])
+            helper.make_tensor_value_info(name, _element_type(dtype), ["rows", *shape])
         )
 
     def to_bytes(self, metadata: dict[str, str]) -> bytes:

@@ -7,9 +7,9 @@ from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature, Kind
 from entropyjit.data.float_widths import DOUBLE_BITS, float_bits, limits_at_width
 from entropyjit.data.values import marked_values, to_floats
 from entropyjit.errors import InputError
-from entropyjit.export.onnx.builder import ML, OWN, Graph, element_type, tensor
+from entropyjit.export.onnx.builder import ML, OWN, Graph, tensor
 from entropyjit.inference.predictor import encode_categories
-from entropyjit.io.arrow_types import count_type, is_binary, is_text, time_scale
+from entropyjit.io.arrow_types import is_binary, is_text
 from entropyjit.kernels.arrays import Floats
 from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
 
@@ -22,10 +22,7 @@ def limits_of(feature: Feature, thresholds: Floats) -> Floats:
 
 
 def _doubles(values: pa.Array) -> Floats:
-    values = values.view(count_type(values.type)) if time_scale(values.type) else values
-    return to_floats(
-        pa.chunked_array([values.cast(pa.int8()) if values.type == pa.bool_() else values])
-    )
+    return to_floats(pa.chunked_array([values]))
 
 
 def _why_inexact(feature: Feature) -> str | None:
@@ -61,7 +58,7 @@ def _looked_up(graph: Graph, name: str, feature: Feature, values: pa.Array, keys
     other = FIRST_CATEGORY + feature.pool if feature.pooled else NEW_CATEGORY
     tables = {"keys_tensor": keys, "values_tensor": codes, "default_tensor": [np.int64(other)]}
     found = graph.add("LabelEncoder", name, domain=ML, **{k: tensor(v) for k, v in tables.items()})
-    return graph.add("Cast", found, to=element_type(float))
+    return graph.cast(found, float)
 
 
 def encoded_input(graph: Graph, feature: Feature, is_tested: bool) -> str:
@@ -84,14 +81,12 @@ def encoded_input(graph: Graph, feature: Feature, is_tested: bool) -> str:
         is_above = graph.add(
             "Greater", name, limits_of(feature, np.array([*feature.cuts, np.inf], float))
         )
-        count = graph.add("ReduceSum", graph.add("Cast", is_above, to=element_type(float)), [1])
+        count = graph.add("ReduceSum", graph.cast(is_above, float), [1])
         codes = graph.add("Add", count, float(FIRST_CATEGORY))
     else:
         # Adding zero makes the two zeros one key.
         keys, own = _doubles(feature.categories) + 0.0, graph.add("Add", name, 0.0)
         if feature.type == pa.float32():
-            own = graph.add(
-                "Cast", graph.add("Cast", own, to=element_type(np.float32)), to=element_type(float)
-            )
+            own = graph.cast(graph.cast(own, np.float32), float)
         codes = _looked_up(graph, own, feature, feature.categories, keys)
     return graph.add("Where", graph.add("IsNaN", name), float(NULL_CATEGORY), codes)

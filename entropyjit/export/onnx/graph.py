@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from entropyjit.data.spelling import show_value
-from entropyjit.export.onnx.builder import Graph, element_type
+from entropyjit.export.onnx.builder import Graph
 from entropyjit.export.onnx.columns import OUTPUTS, encoded_input
 from entropyjit.export.onnx.trees import add_ends
-from entropyjit.io.arrow_types import is_text
+from entropyjit.export.phrases import plain_names
 from entropyjit.kernels.predict.transitions import TIE
 from entropyjit.model.base import fitted_model
 from entropyjit.model.costs import savings
@@ -23,28 +22,26 @@ def _labels(classes: pa.Array) -> Any:
     kind = classes.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or kind == pa.bool_():
         return classes.to_numpy(zero_copy_only=False)
-    return np.array([own.as_py() if is_text(kind) else show_value(own) for own in classes], object)
+    return np.array(plain_names(classes), object)
 
 
 def _combined(graph: Graph, model: EnsembleModel, ends: str) -> tuple[str, str]:
     """Add an ensemble's probabilities, and the position of its class of least expected cost."""
-    starts = np.cumsum([0, *(tree.node_count for tree in model.trees[:-1])], dtype=np.int64)
+    starts = np.array(model.member_starts, np.int64)
     values = np.concatenate([tree.probabilities for tree in model.trees])
     by_tree = graph.add("Gather", values, graph.add("Add", ends, starts))
     total = graph.add("ReduceSum", by_tree, [1], keepdims=0)
-    chances = (
+    probabilities = (
         graph.add("Softmax", total)
         if model.is_boosted
         else graph.add("Div", total, float(len(starts)))
     )
-    saved = chances
+    saved = probabilities
     if len(model.costs):
-        saved = graph.add("MatMul", chances, savings(np.eye(len(model.classes)), model.costs))
+        saved = graph.add("MatMul", probabilities, savings(np.eye(len(model.classes)), model.costs))
     enough = graph.add("Sub", graph.add("ReduceMax", saved, [1]), TIE)
-    is_best = graph.add(
-        "Cast", graph.add("GreaterOrEqual", saved, enough), to=element_type(np.int32)
-    )
-    return chances, graph.add("ArgMax", is_best, axis=1, keepdims=0)
+    is_best = graph.cast(graph.add("GreaterOrEqual", saved, enough), np.int32)
+    return probabilities, graph.add("ArgMax", is_best, axis=1, keepdims=0)
 
 
 def export_onnx(model: Any) -> bytes:
@@ -72,15 +69,14 @@ def export_onnx(model: Any) -> bytes:
     columns = [
         encoded_input(graph, fitted.features[index], bool(tested)) for index in tested or [0]
     ]
-    ends = add_ends(graph, fitted, graph.add("Concat", *columns, axis=1))
-    ends = graph.add("Cast", ends, to=element_type(np.int64))
+    ends = graph.cast(add_ends(graph, fitted, graph.add("Concat", *columns, axis=1)), np.int64)
     if isinstance(fitted, EnsembleModel):
-        chances, chosen = _combined(graph, fitted, ends)
+        probabilities, chosen = _combined(graph, fitted, ends)
     else:
         ends, (member,) = graph.add("Squeeze", ends, [1]), fitted.members
-        chances, chosen = (
+        probabilities, chosen = (
             graph.add("Gather", own, ends) for own in (member.probabilities, member.label)
         )
     graph.output(OUTPUTS[0], graph.add("Gather", labels, chosen), labels.dtype)
-    graph.output(OUTPUTS[1], chances, float, len(labels))
+    graph.output(OUTPUTS[1], probabilities, float, len(labels))
     return graph.to_bytes({"classes": json.dumps(labels.tolist())})

@@ -13,7 +13,6 @@ from entropyjit.errors import InputError, TooLargeError
 from entropyjit.export.onnx.builder import ML, Graph, tensor
 from entropyjit.export.onnx.columns import limits_of
 from entropyjit.kernels.arrays import Floats
-from entropyjit.kernels.nodes import EVERY_CHILD
 from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NEW_CATEGORY, NULL_CATEGORY
 from entropyjit.model.outcomes import ClassifierModel, Outcomes
 from entropyjit.model.rule_set import RuleModel
@@ -62,7 +61,7 @@ def _thresholds(model: ClassifierModel, member: Outcomes) -> list[float]:
 
 
 def _of_tree(model: ClassifierModel, tree: Tree) -> list[_Node]:
-    if (tree.null_child[tree.feature >= 0] == EVERY_CHILD).any():
+    if tree.divides_nulls:
         raise InputError(
             "ONNX trees send a row down one branch, but this tree divides nulls among all. Fit "
             'EntropyTreeClassifier with missing="branch", or use export_sql.'

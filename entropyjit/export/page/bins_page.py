@@ -8,16 +8,17 @@ import numpy as np
 from entropyjit.data.feature import Feature
 from entropyjit.data.spelling import show_text, show_value
 from entropyjit.export.bin_table import bin_rows
-from entropyjit.export.outline import class_colours, show_amount, show_rate, show_rows
+from entropyjit.export.colours import MOST_BAR_CLASSES, class_colours, heaviest_classes
 from entropyjit.export.page.markup import Markup, joined, section, tag
+from entropyjit.export.phrases import show_amount, show_rate, show_rows
 from entropyjit.kernels.arrays import Floats
 from entropyjit.model.bins import BinsModel
 
 _GREY, _CLEAR = "#7b8794", "#0000"
-_MOST_VALUES, _MOST_BAR_CLASSES = 30, 8
+_MOST_VALUES = 30
 
 
-def _cells(text: str, colours: Sequence[str], shares: Sequence[float]) -> Markup:
+def _figure_and_bar(text: str, colours: Sequence[str], shares: Sequence[float]) -> Markup:
     ends = np.cumsum(shares).tolist()
     stops = "".join(f"{colour} 0 {end:.1%}, " for colour, end in zip(colours, ends, strict=True))
     bar = tag(
@@ -27,26 +28,29 @@ def _cells(text: str, colours: Sequence[str], shares: Sequence[float]) -> Markup
 
 
 def _mix(weights: Floats, names: list[str], colours: list[str]) -> Markup:
-    shares, labels = weights / weights.sum(), np.sort(np.argsort(-weights)[:_MOST_BAR_CLASSES])
+    shares, labels = weights / weights.sum(), heaviest_classes(weights, MOST_BAR_CLASSES)
     commonest = f"{names[shares.argmax()]} {shares.max():.0%}"
-    return _cells(commonest, [colours[label] for label in labels], shares[labels].tolist())
+    return _figure_and_bar(commonest, [colours[label] for label in labels], shares[labels].tolist())
 
 
 def _table(model: BinsModel, feature: Feature, event: int | None, names: list[str]) -> Markup:
     rows, colours = bin_rows(model, feature, _MOST_VALUES), class_colours(max(len(names), 2))
     sizes = rows.class_weights.sum(axis=1)
-    columns = {"Rows": [_cells(show_amount(own), [_GREY], [own / sizes.max()]) for own in sizes]}
+    columns = {
+        "Rows": [_figure_and_bar(show_amount(own), [_GREY], [own / sizes.max()]) for own in sizes]
+    }
     if event is None:
         columns["Classes"] = [_mix(own, names, colours) for own in rows.class_weights]
     else:
         rates = rows.rates(event)
         columns[f"Rate of {names[event]}"] = [
-            _cells(show_rate(own), [colours[1]], [own / (rates.max() or 1)]) for own in rates
+            _figure_and_bar(show_rate(own), [colours[1]], [own / (rates.max() or 1)])
+            for own in rates
         ]
     if len(names) == 2:
         halves = rows.evidence / (2 * max(abs(rows.evidence).max(), 1))
         columns["Weight of evidence"] = [
-            _cells(f"{own:z.3f}", [_CLEAR, colours[0]], [0.5 + min(half, 0), abs(half)])
+            _figure_and_bar(f"{own:z.3f}", [_CLEAR, colours[0]], [0.5 + min(half, 0), abs(half)])
             for own, half in zip(rows.evidence, halves, strict=True)
         ]
     head = tag("tr", tag("th", "Bin"), *(tag("th", name, colspan=2) for name in columns))
@@ -62,8 +66,7 @@ def bins_summary(model: BinsModel) -> str:
 
 def bins_body(model: BinsModel, event: Any) -> Markup:
     names = [show_value(label) for label in model.classes]
-    has_event = len(names) == 2 or event is not None or model.event is not None
-    position = model.event_position(event) if has_event else None
+    position = model.shown_event(event)
     measure = "Information value" if len(names) == 2 else "Bits gained"
     colours = zip(names, class_colours(len(names)), strict=True)
     legend = (tag("span", name, class_="class", style=f"--colour: {own}") for name, own in colours)
@@ -77,7 +80,7 @@ def bins_body(model: BinsModel, event: Any) -> Markup:
     )
     return joined(
         [
-            tag("div", *([] if has_event else legend), id="legend"),
+            tag("div", *(legend if position is None else []), id="legend"),
             tag("main", *sections, class_="bins"),
         ]
     )

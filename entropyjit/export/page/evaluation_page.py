@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from entropyjit.data.spelling import show_text
-from entropyjit.export.outline import show_amount, show_rows
+from entropyjit.export.colours import heaviest_classes
 from entropyjit.export.page.charts import Axis, chart, even_ticks
 from entropyjit.export.page.markup import Markup, section, tag
+from entropyjit.export.phrases import show_amount, show_rows
 from entropyjit.inference.evaluation import Evaluation
 from entropyjit.kernels.arrays import Records
 from entropyjit.model.outcomes import ClassifierModel
@@ -22,7 +23,7 @@ def _shares(title: str, highest: float = 1.0) -> Axis:
 
 def _confusion(evaluation: Evaluation) -> Markup:
     names, counts = [show_text(str(own)) for own in evaluation.classes], evaluation.confusion
-    shown = np.sort(np.argsort(-counts[:-1].sum(axis=1), kind="stable")[:_MOST_CLASSES]).tolist()
+    shown = heaviest_classes(counts[:-1].sum(axis=1), _MOST_CLASSES).tolist()
 
     def row(true: int) -> Markup:
         shares = counts[true] / (counts[true].sum() or 1)

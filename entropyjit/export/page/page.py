@@ -11,30 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from entropyjit.data.file_table import is_path, load_table
+from entropyjit.data.file_table import is_path
 from entropyjit.data.spelling import show_text, show_value
 from entropyjit.errors import InputError
-from entropyjit.export.outline import (
-    chosen_tree,
-    class_colours,
-    event_of,
+from entropyjit.export.colours import MOST_BAR_CLASSES, class_colours
+from entropyjit.export.outline import leaves_of, rulebook_of, shares_of, weight_of
+from entropyjit.export.page.bins_page import bins_body, bins_summary
+from entropyjit.export.page.evaluation_page import evaluation_section
+from entropyjit.export.page.markup import Page
+from entropyjit.export.phrases import (
     kind_of,
     ranked_features,
-    rulebook_of,
-    shares_of,
     show_held_out,
     show_rows,
     show_size,
     show_training,
-    weight_of,
 )
-from entropyjit.export.page.bins_page import bins_body, bins_summary
-from entropyjit.export.page.evaluation_page import evaluation_section
-from entropyjit.export.page.markup import Page
-from entropyjit.export.rule_sets import rule_set_measures
-from entropyjit.export.rule_table import leaves_of, numbered_conditions, rule_measures
+from entropyjit.export.rule_measures import leaf_measures, rule_set_measures
+from entropyjit.export.rule_table import numbered_conditions
 from entropyjit.inference.evaluate_file import evaluate_file
-from entropyjit.inference.evaluation import evaluate_table
+from entropyjit.inference.evaluation import evaluate_table, labels_or_target
 from entropyjit.kernels.arrays import Floats
 from entropyjit.model.base import Model, fitted_model
 from entropyjit.model.bins import BinsModel
@@ -46,14 +42,13 @@ from entropyjit.model.rulebook import Rulebook
 from entropyjit.model.tree import Tree
 from entropyjit.model.wording import Wording
 
-_MOST_BAR_CLASSES = 8
 _NO_MARKUP = str.maketrans({character: f"\\u{ord(character):04x}" for character in "<>&"})
 
 
 def _bars(tree: Tree) -> dict[str, Any]:
     """Return each node's commonest classes and their shares, for its bar."""
     weights = tree.rows_by_class
-    count = min(_MOST_BAR_CLASSES, weights.shape[1])
+    count = min(MOST_BAR_CLASSES, weights.shape[1])
     labels = np.sort(np.argpartition(weights, -count)[:, -count:])
     shares = np.take_along_axis(weights, labels, 1) / tree.rows.clip(1e-9)[:, np.newaxis]
     return {"barLabels": labels.tolist(), "barShares": shares.round(4).tolist()}
@@ -91,7 +86,7 @@ def _rule_set_data(model: RuleModel, event: int | None) -> dict[str, Any]:
 def _tree_data(book: Rulebook) -> dict[str, Any]:
     tree, leaves = book.model.tree, leaves_of(book)
     data = _listed_rules(
-        book.model, book.event, map(book.rule, leaves), rule_measures(book, leaves)
+        book.model, book.event, map(book.rule, leaves), leaf_measures(book, leaves)
     )
     data["rules"] |= {"leaf": leaves, "label": tree.label[leaves].tolist()}
     shares = shares_of(tree, tree.label if book.event is None else book.event)
@@ -109,32 +104,30 @@ def _tree_data(book: Rulebook) -> dict[str, Any]:
     }
 
 
-def _contents(model: Model, event: Any, index: int | None) -> tuple[str, str, dict[str, Any]]:
+def _contents(
+    model: ClassifierModel, event: Any, index: int | None
+) -> tuple[str, str, dict[str, Any]]:
     """Return the kind of a model, a line that sums it up, and the page's data."""
     if isinstance(model, RuleModel):
         summary = f"{show_size(model)} · Trained on {show_training(model)}"
         summary += " · The first rule that a row matches decides"
-        return "Rules", summary, _rule_set_data(model, event_of(model, event))
+        return "Rules", summary, _rule_set_data(model, model.shown_event(event))
     if isinstance(model, EnsembleModel):
         data = _tree_data(rulebook_of(model.one_tree(index or 0), event))
         parts = [show_size(model), f"Trained on {show_training(model)}", *show_held_out(model)]
         summary = " · ".join([*parts, f"Tree {index or 0} is shown, and the importances of all"])
         return kind_of(model), summary, data | {"importances": ranked_features(model)}
-    book = rulebook_of(chosen_tree(model, index), event)
+    book = rulebook_of(model, event)
     tree = book.model.tree
     summary = f"Leaves: {tree.n_leaves:,} · Depth: {tree.max_depth:,} · Trained on "
     return "Decision tree", summary + show_rows(tree.rows[0], weight_of(tree, 0)), _tree_data(book)
 
 
-def _evaluated(model: Model, held_out: Any, y: Any, event: Any) -> str:
-    classifier = fitted_model(model, ClassifierModel)
-    if (y := model.schema.target if y is None else y) is None:
-        raise InputError("The model was not trained on a named column. Give y, the labels.")
+def _evaluated(model: ClassifierModel, held_out: Any, y: Any, event: Any) -> str:
+    y = labels_or_target(model, y)
     if is_path(held_out) and isinstance(y, str):
-        return evaluation_section(classifier, evaluate_file(model, held_out, y, event=event))
-    return evaluation_section(
-        classifier, evaluate_table(classifier, load_table(held_out, y, None), y, event)
-    )
+        return evaluation_section(model, evaluate_file(model, held_out, y, event=event))
+    return evaluation_section(model, evaluate_table(model, held_out, y, event))
 
 
 def _asset(name: str) -> str:
@@ -172,15 +165,17 @@ def export_html(
         >>> "<title>When to play</title>" in ej.export_html(model, title="When to play")
         True
     """
-    fitted, script = fitted_model(model, Model), _asset("page.js")
-    if isinstance(fitted, BinsModel) and tree is None:
+    fitted = fitted_model(model, Model) if tree is None else fitted_model(model, EnsembleModel)
+    script = _asset("page.js")
+    if isinstance(fitted, BinsModel):
         if held_out is not None:
             raise InputError("held_out (--evaluate) needs a classifier, not a discretizer.")
         kind, summary, body = "Bins", bins_summary(fitted), str(bins_body(fitted, event))
     else:
-        kind, summary, data = _contents(fitted, event, tree)
+        classifier = fitted_model(fitted, ClassifierModel)
+        kind, summary, data = _contents(classifier, event, tree)
         body = string.Template(_asset("classifier.html")).substitute(
-            evaluation="" if held_out is None else _evaluated(fitted, held_out, y, event),
+            evaluation="" if held_out is None else _evaluated(classifier, held_out, y, event),
             data=json.dumps(data, separators=(",", ":")).translate(_NO_MARKUP),
             script=script,
         )

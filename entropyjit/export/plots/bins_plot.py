@@ -8,7 +8,8 @@ from entropyjit.data.feature import Feature
 from entropyjit.data.spelling import show_text, show_threshold, show_value
 from entropyjit.errors import InputError, no_such_column
 from entropyjit.export.bin_table import BinRows, bin_rows
-from entropyjit.export.outline import class_colours, show_amount, show_rate, show_rows
+from entropyjit.export.colours import class_colours
+from entropyjit.export.phrases import show_amount, show_rate, show_rows
 from entropyjit.export.plots.canvas import FAINT, FONT_SIZE, INK, LINE, Palette, new_axes, shortened
 from entropyjit.model.base import fitted_model
 from entropyjit.model.bins import BinsModel

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from entropyjit.data.spelling import show_value
-from entropyjit.export.outline import class_colours
+from entropyjit.export.colours import class_colours, heaviest_classes
 from entropyjit.kernels.arrays import Floats
 from entropyjit.model.base import Model
 
@@ -35,7 +35,7 @@ class Palette:
     def __init__(self, model: Model, class_weights: Floats) -> None:
         self.names = [shortened(show_value(label)) for label in model.classes]
         self.colours = class_colours(len(self.names))
-        self._own = np.sort(np.argsort(-class_weights, kind="stable")[:_MOST_COLOURED_CLASSES])
+        self._own = heaviest_classes(class_weights, _MOST_COLOURED_CLASSES)
         for label in np.delete(np.arange(len(self.names)), self._own):
             self.colours[label] = LINE
         self.entries = [(self.names[label], self.colours[label]) for label in self._own]

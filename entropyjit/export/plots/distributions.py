@@ -4,13 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from entropyjit.data.encoding import labels_like
-from entropyjit.data.file_table import load_table
 from entropyjit.data.values import to_arrow, to_integers
-from entropyjit.errors import InputError
 from entropyjit.export.plots.canvas import INK, Palette
 from entropyjit.inference.batches import score_batches
 from entropyjit.inference.decision_path import path_indicator
+from entropyjit.inference.evaluation import labelled_table
 from entropyjit.inference.predictor import predictor_of
 from entropyjit.io.arrow_types import time_scale
 from entropyjit.kernels.arrays import Floats
@@ -56,12 +54,8 @@ def _of_categories(model: TreeModel, node: int, codes: Floats) -> tuple[Floats, 
 
 def distributions(model: TreeModel, nodes: list[int], X: Any, y: Any) -> list[Distribution]:
     """Count the labelled rows that reach each of some inner nodes. Nulls are left out."""
-    if (y := model.schema.target if y is None else y) is None:
-        raise InputError("The model was not trained on a named column. Give y, the labels.")
-    table, predictor, tree = load_table(X, y, None), predictor_of(model), model.tree
-    labels, _ = labels_like(table, y, model.schema)
-    table = table.without(table.index(y, "the target")) if isinstance(y, str) else table
-    batches = score_batches(predictor, table, lambda scores: scores, None, trace=True)
+    (table, labels, _), tree = labelled_table(model, X, y), model.tree
+    batches = score_batches(predictor_of(model), table, lambda scores: scores, None, trace=True)
     reaches = np.vstack([path_indicator(tree, own)[:, nodes].toarray() for own in batches])
 
     def count(node: int, rows: Any) -> Distribution:
@@ -79,9 +73,7 @@ def distributions(model: TreeModel, nodes: list[int], X: Any, y: Any) -> list[Di
             bars, borders = _of_numbers(
                 np.where(values < FIRST_CATEGORY, np.nan, values - FIRST_CATEGORY), cut
             )
-        elif (
-            time_scale(feature.type) or feature.wide
-        ):  # These are encoded only as ranks among cuts.
+        elif time_scale(feature.type) or feature.wide:  # These are encoded as ranks among cuts.
             parts = [to_arrow(own.columns[place]).cast(feature.type, safe=False) for own in batches]
             whole = [np.where(own.is_null(), np.nan, to_integers(own)[0]) for own in parts]
             bars, borders = _of_numbers(np.concatenate(whole)[rows], cut)

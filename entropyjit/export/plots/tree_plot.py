@@ -9,15 +9,8 @@ import numpy as np
 
 from entropyjit.data.spelling import show_text
 from entropyjit.errors import InputError
-from entropyjit.export.outline import (
-    MOST_DRAWN_VALUES,
-    check_depth,
-    rulebook_of,
-    show_leaves,
-    show_rate,
-    show_rows,
-    weight_of,
-)
+from entropyjit.export.outline import MOST_DRAWN_VALUES, check_depth, rulebook_of, weight_of
+from entropyjit.export.phrases import show_leaves, show_rate, show_rows
 from entropyjit.export.plots.canvas import FAINT, FONT_SIZE, INK, LINE, Palette, new_axes, shortened
 from entropyjit.export.plots.distributions import Distribution, distributions, draw_distribution
 from entropyjit.kernels.arrays import Floats, Ints

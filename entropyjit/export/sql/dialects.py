@@ -1,6 +1,7 @@
 """Spell names, values and times in the SQL of each supported database."""
 
 import math
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -18,6 +19,14 @@ OWN = "entropyjit_"
 ROW, ROWS = f"{OWN}row", f"{OWN}rows"
 
 _SECOND, _MICROSECOND = 10**9, 1000
+
+
+def aliased(values: Iterable[str], names: Iterable[str]) -> list[str]:
+    return [f"{value} AS {name}" for value, name in zip(values, names, strict=True)]
+
+
+def select(outputs: Iterable[str], table: str) -> str:
+    return "SELECT\n  " + ",\n  ".join(outputs) + f"\nFROM {table} AS t"
 
 
 class Dialect:

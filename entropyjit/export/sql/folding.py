@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from entropyjit.export.sql.dialects import OWN, Dialect
+from entropyjit.export.sql.dialects import OWN, Dialect, aliased, select
 from entropyjit.export.sql.tree_data import NULL_ANSWER, TreeData, moves_of
 from entropyjit.kernels.predict.transitions import TIE
 from entropyjit.model.ensemble import EnsembleModel
@@ -88,14 +88,8 @@ def folding_query(
     position = f"int(array_position(transform({OWN}savings, own -> own >= {enough}), true))"
     results = [f"element_at(array({', '.join(map(dialect.label, model.classes))}), {position})"]
     results += [f"{OWN}chances[{label}]" for label in range(len(names) - 1)]
-    named = (f"{value} AS {name}" for value, name in zip(results, names, strict=True))
     views = (
         f"\nLATERAL VIEW explode(array({sql})) {OWN}{name}_view AS {OWN}{name}"
         for name, sql in steps.items()
     )
-    return (
-        "SELECT\n  "
-        + ",\n  ".join([kept or "t.*", *named])
-        + f"\nFROM {table} AS t"
-        + "".join(views)
-    )
+    return select([kept or "t.*", *aliased(results, names)], table) + "".join(views)

@@ -27,6 +27,11 @@ def sql_limit(feature: Feature, bound: int | float) -> int | float:
     return math.nextafter(moved, math.inf) if feature.walls and math.isfinite(bound) else moved
 
 
+def _blanks(feature: Feature) -> dict[str, None]:
+    """Return the texts that mean null."""
+    return dict.fromkeys(("", *(feature.notation.null_markers or ())))
+
+
 class Predicates:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
@@ -40,9 +45,8 @@ class Predicates:
         Categories that this would confuse are marked with a capital, which no other key has.
         """
         dialect, column = self._dialect, self._dialect.column(feature)
-        trimmed, blanks = f"trim({column})", ("", *(feature.notation.null_markers or ()))
-        key = trimmed
-        for blank in dict.fromkeys(blanks):
+        key = trimmed = f"trim({column})"
+        for blank in _blanks(feature):
             key = f"nullif({key}, {dialect.text(blank)})"
         if not (exact := [dialect.text(own) for own in self._exact_values(feature)]):
             return f"lower({key})"
@@ -56,7 +60,7 @@ class Predicates:
         """Return the categories that only their own spelling matches."""
         if feature.name not in self._exact:
             assert feature.categories is not None
-            blanks, values = ("", *(feature.notation.null_markers or ())), feature.categories
+            blanks, values = _blanks(feature), feature.categories
             self._exact[feature.name] = {
                 value.as_py(): None
                 for value, is_twin in zip(values, has_twin(values).to_pylist(), strict=True)
@@ -144,7 +148,7 @@ class Predicates:
     def column_bin(self, feature: Feature, bins: ColumnBins, names: list[str]) -> str:
         """Return a CASE that gives a discretizer's bin. `names` has those of all but the nulls."""
         if bins.groups is not None:
-            groups = groups_of(bins.groups) if len(bins.groups) else {}
+            groups = groups_of(bins.groups)
             tests = {
                 i: Condition(feature, 0, False, tuple(own.tolist())) for i, own in groups.items()
             }

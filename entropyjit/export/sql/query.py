@@ -10,12 +10,11 @@ import numpy as np
 from entropyjit.data.feature import Feature
 from entropyjit.errors import InputError, listed
 from entropyjit.export.sql.cases import Cases
-from entropyjit.export.sql.dialects import OWN, Dialect, dialect_named
+from entropyjit.export.sql.dialects import OWN, Dialect, aliased, dialect_named, select
 from entropyjit.export.sql.folding import folding_query
 from entropyjit.export.sql.predicates import Predicates
-from entropyjit.export.sql.walk import walking_query
+from entropyjit.export.sql.recursive import recursive_query
 from entropyjit.io.sources import as_names
-from entropyjit.kernels.nodes import EVERY_CHILD
 from entropyjit.model.base import Model, fitted_model
 from entropyjit.model.bins import MOST_NAMED_VALUES, BinsModel, checked_encoding
 from entropyjit.model.ensemble import EnsembleModel, combined
@@ -25,10 +24,6 @@ from entropyjit.model.tree import Tree, TreeModel
 
 # Each probability repeats the tree's CASE. Beyond this many, the recursive query is shorter.
 _MOST_CASES = 9
-
-
-def _select(outputs: Iterable[str], table: str) -> str:
-    return "SELECT\n  " + ",\n  ".join(outputs) + f"\nFROM {table} AS t"
 
 
 def _refuse_twin_names(model: Model, dialect: Dialect) -> None:
@@ -59,26 +54,23 @@ def _first_rule(model: RuleModel, predicates: Predicates) -> Callable[[Callable[
     return expression
 
 
-def _needs_walking(tree: Tree, n_outputs: int, dialect: Dialect) -> bool:
-    spreads = (tree.null_child[tree.n_children > 0] == EVERY_CHILD).any()
+def _is_held_as_data(tree: Tree, n_outputs: int, dialect: Dialect) -> bool:
     is_long = n_outputs > _MOST_CASES or n_outputs * tree.node_count > dialect.most_case_nodes
-    return bool(spreads or (is_long and tree.node_count > 1))
+    return tree.divides_nulls or (is_long and tree.node_count > 1)
 
 
 def _classifier_query(
     model: ClassifierModel, dialect: Dialect, table: str, names: list[str], keep: Sequence[str]
 ) -> str:
     own = {feature.name.lower() for feature in model.features}
-    returned, kept = (
-        {name.lower() for name in keep} or own,
-        ", ".join(f"t.{dialect.quoted(name)}" for name in keep),
-    )
+    returned = {name.lower() for name in keep} or own
+    kept = ", ".join(f"t.{dialect.quoted(name)}" for name in keep)
     if clashing := [name for name in names if name.lower() in returned]:
         raise InputError(f"The table has a column {listed(clashing)}. Set prefix (--prefix).")
     if reserved := [name for name in own if name.startswith(OWN)]:
         raise InputError(f"The query needs names such as {listed(reserved)} itself. Rename those.")
     ends, names = model.members[0], [dialect.quoted(name) for name in names]
-    as_data = walking_query if dialect.has_recursion else folding_query
+    as_data = recursive_query if dialect.has_recursion else folding_query
     if isinstance(model, RuleModel):
         expression = _first_rule(model, Predicates(dialect))
     elif isinstance(model, EnsembleModel):
@@ -91,7 +83,7 @@ def _classifier_query(
             model.is_boosted,
         )
         ends, expression = replace(ends, values=values), lambda spell: spell(0)
-    elif _needs_walking((model := fitted_model(model, TreeModel)).tree, len(names), dialect):
+    elif _is_held_as_data((model := fitted_model(model, TreeModel)).tree, len(names), dialect):
         return as_data(model, dialect, table, kept, names)
     else:
         expression = Cases(model, Predicates(dialect)).expression
@@ -105,8 +97,7 @@ def _classifier_query(
         expression(lambda end: classes[labels[end]]),
         *map(probability, range(len(names) - 1)),
     ]
-    named = (f"{value} AS {name}" for value, name in zip(outputs, names, strict=True))
-    return _select([kept or "t.*", *named], table)
+    return select([kept or "t.*", *aliased(outputs, names)], table)
 
 
 def _bins_query(
@@ -126,8 +117,8 @@ def _bins_query(
         return f"{predicates.column_bin(feature, bins, names)} AS {dialect.quoted(feature.name)}"
 
     own = {feature.name for feature in model.features}
-    kept = [f"t.{dialect.quoted(name)}" for name in dict.fromkeys(keep) if name not in own]
-    return _select([*kept, *map(output, model.features)], table)
+    kept = [f"t.{dialect.quoted(name)}" for name in keep if name not in own]
+    return select([*kept, *map(output, model.features)], table)
 
 
 def export_sql(
@@ -169,14 +160,11 @@ def export_sql(
     fitted, spelling = fitted_model(model, Model), dialect_named(dialect)
     _refuse_twin_names(fitted, spelling)
     source = ".".join(map(spelling.quoted, as_names(table)))
+    kept = list(dict.fromkeys(as_names(keep)))
     if isinstance(fitted, BinsModel) and not proba:
         chosen = checked_encoding(encode or getattr(model, "encode", "ordinal"))
-        return _bins_query(fitted, spelling, source, chosen, as_names(keep))
+        return _bins_query(fitted, spelling, source, chosen, kept)
     classifier = fitted_model(fitted, ClassifierModel)
     return _classifier_query(
-        classifier,
-        spelling,
-        source,
-        [prefix + n for n in classifier.output_names(proba)],
-        list(dict.fromkeys(as_names(keep))),
+        classifier, spelling, source, [prefix + n for n in classifier.output_names(proba)], kept
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from entropyjit.data.feature import Kind
-from entropyjit.export.sql.dialects import OWN, ROW, ROWS, Dialect
+from entropyjit.export.sql.dialects import OWN, ROW, ROWS, Dialect, aliased
 from entropyjit.export.sql.tree_data import NULL_ANSWER, TreeData, moves_of
 from entropyjit.kernels.nodes import NO_CHILD
 from entropyjit.kernels.predict.transitions import TIE
@@ -62,7 +62,7 @@ _SOFTMAX = """\
 {own}sums AS (SELECT *, max(saving) OVER (PARTITION BY {row}) - {tie} AS best FROM {own}savings),"""
 
 
-class _Walk(TreeData):
+class _TreeRows(TreeData):
     """Spells the trees as lists of rows."""
 
     def __init__(self, model: TreeModel | EnsembleModel, dialect: Dialect) -> None:
@@ -109,13 +109,13 @@ class _Walk(TreeData):
             yield f"({start + node}, {label}, {', '.join(map(self._dialect.number, numbers))})"
 
 
-def walking_query(
+def recursive_query(
     model: TreeModel | EnsembleModel, dialect: Dialect, table: str, kept: str, names: list[str]
 ) -> str:
     """Return the recursive query. `names` name the prediction, and then any probabilities."""
-    walk, labels = _Walk(model, dialect), range(len(names) - 1)
-    features = list(walk.features.values())
-    sums = _SOFTMAX if walk.is_boosted else _WEIGHED_SUMS
+    data, labels = _TreeRows(model, dialect), range(len(names) - 1)
+    features = list(data.features.values())
+    sums = _SOFTMAX if data.is_boosted else _WEIGHED_SUMS
     costs = "".join(
         f"\n    - CASE WHEN label = {predicted} THEN {dialect.number(extra)} ELSE 0 END * "
         f"sum(CASE WHEN label = {true} THEN probability ELSE 0 END) OVER (PARTITION BY {ROW})"
@@ -126,18 +126,18 @@ def walking_query(
         row=ROW,
         rows=ROWS,
         sums=sums.format(own=OWN, row=ROW, tie=TIE, costs=costs),
-        share=dialect.number(walk.root_share),
+        share=dialect.number(data.root_share),
         null_answer=NULL_ANSWER,
-        moves=dialect.values([row for own in walk.trees for row in walk.moves(*own)]),
-        ends=dialect.values([row for own in walk.trees for row in walk.ends(*own)]),
+        moves=dialect.values([row for own in data.trees for row in data.moves(*own)]),
+        ends=dialect.values([row for own in data.trees for row in data.ends(*own)]),
         numbered=dialect.numbered_rows(table, features),
-        roots=dialect.values([f"({walk.place(*own, 0, typed=True)})" for own in walk.trees]),
-        names=", ".join(f"v{index}" for index in walk.features),
-        values=",\n    ".join(map(walk.value, walk.features)),
+        roots=dialect.values([f"({data.place(*own, 0, typed=True)})" for own in data.trees]),
+        names=", ".join(f"v{index}" for index in data.features),
+        values=",\n    ".join(map(data.value, data.features)),
         answers="\n    ".join(
             f"WHEN {index} THEN "
             + (f"CAST(v{index} > p.threshold AS INTEGER)" if f.kind is Kind.NUMBER else f"v{index}")
-            for index, f in walk.features.items()
+            for index, f in data.features.items()
         ),
         probabilities="".join(
             f",\n    sum(CASE WHEN label = {label} THEN probability ELSE 0.0 END) AS p{label}"
@@ -146,5 +146,5 @@ def walking_query(
     )
     classes = "".join(f" WHEN {i} THEN {dialect.label(c)}" for i, c in enumerate(model.classes))
     outputs = [f"CASE s.label{classes} END", *(f"s.p{label}" for label in labels)]
-    named = ",\n  ".join(f"{value} AS {name}" for value, name in zip(outputs, names, strict=True))
+    named = ",\n  ".join(aliased(outputs, names))
     return common + dialect.with_scores(table, features, f"{OWN}scores", kept, named)

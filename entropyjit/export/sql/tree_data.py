@@ -5,7 +5,6 @@ or 1 for the sides of a threshold. A null can match several moves, and so divide
 """
 
 import bisect
-import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -36,10 +35,8 @@ class TreeData:
         self._predicates = Predicates(dialect)
         self.is_boosted = isinstance(model, EnsembleModel) and model.is_boosted
         self.root_share = 1.0 if self.is_boosted else 1 / len(model.members)
-        starts = itertools.accumulate((tree.node_count for tree in model.members), initial=0)
-        self.trees = [
-            (TreeModel(model.schema, t), s) for t, s in zip(model.members, starts, strict=False)
-        ]
+        models = (TreeModel(model.schema, tree) for tree in model.members)
+        self.trees = list(zip(models, model.member_starts, strict=True))
         self.features = {index: model.features[index] for index in model.tested_features}
         # For times and wide integers, values and thresholds become ranks among these cuts.
         self._cuts = {
