@@ -138,3 +138,12 @@ def test_errors_come_back_from_workers(client, folder):
         model_of().fit(frame, "size")
     with pytest.raises(ej.InputError, match="Dask series"):
         model_of().fit(frame, np.zeros(len(TABLE)))
+
+
+def test_a_cluster_pools_an_ordered_identifier(client):
+    rows = np.arange(20_000)
+    ids = pd.Categorical(np.where(rows < 5000, rows + 4, rows % 4).astype(str), ordered=True)
+    frame = pd.DataFrame({"id": ids, "label": ids == "1"})
+    (feature,) = model_of().fit(dd.from_pandas(frame, 3), "label").model_.features
+    assert feature.pooled
+    assert feature.categories.to_pylist() == ["0", "1", "2", "3"]
