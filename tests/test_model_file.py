@@ -1,7 +1,8 @@
 import dataclasses
+import json
 import os
 import pickle
-from pathlib import Path
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -9,11 +10,19 @@ import pyarrow.parquet as pq
 import pytest
 
 import entropyjit as ej
+from entropyjit.data.feature import Kind
 from entropyjit.model import container
+from entropyjit.model.file import read_model, to_bytes
+from entropyjit.model.rule_set import RuleSet
+from entropyjit.model.tree import CURVE, Tree
+from tests.estimators import ESTIMATORS
+from tests.released_models import FOLDER, results_of, text_of
 from tests.trees import assert_identical, exact_tree, mixed_table
 
 TABLE = mixed_table()
-RELEASED = sorted(Path(__file__).with_name("models").glob("*.model"))
+# Each is named after its kind and format version, and is never written again.
+RELEASED = sorted(FOLDER.glob("*.model"))
+OF_FORMAT_1, OF_FORMAT_2 = (sorted(FOLDER.glob(f"*-{version}.model")) for version in (1, 2))
 
 
 @pytest.fixture
@@ -101,9 +110,8 @@ def test_a_pickle_is_not_a_model(model, path):
         ej.load(path)
 
 
-@pytest.mark.parametrize("saved", RELEASED, ids=lambda saved: saved.stem)
-def test_released_files_always_load(saved):
-    """Each is named after its kind and format version, and is never written again."""
+@pytest.mark.parametrize("saved", OF_FORMAT_1, ids=lambda saved: saved.stem)
+def test_files_of_format_1_always_load(saved):
     model, rows = ej.load(saved), pq.read_table(saved.with_name("rows.parquet"))
     # That release showed half an integer as a threshold, and two columns fewer of bins.
     lines = saved.with_suffix(".txt").read_text().replace("36.5", "36").splitlines()
@@ -115,6 +123,64 @@ def test_released_files_always_load(saved):
         assert model.transform_table(rows)["at"].to_pylist() == rows[saved.stem].to_pylist()
     else:
         np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows[saved.stem], rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::entropyjit.NewValuesWarning")
+@pytest.mark.parametrize("saved", OF_FORMAT_2, ids=lambda saved: saved.stem)
+def test_files_of_format_2_always_load(saved):
+    model, expected = ej.load(saved), json.loads(saved.with_suffix(".json").read_text("utf-8"))
+    found = results_of(model, 2)
+    assert text_of(model) == saved.with_suffix(".txt").read_text("utf-8")
+    # A later release may add parameters.
+    assert found["parameters"].items() >= expected["parameters"].items()
+    assert found["exact"] == expected["exact"]
+    assert found["close"].keys() == expected["close"].keys()
+    for name, values in expected["close"].items():
+        np.testing.assert_allclose(found["close"][name], values, rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize("saved", OF_FORMAT_2, ids=lambda saved: saved.stem)
+def test_loading_and_saving_again_loses_no_field(saved):
+    _, arrays, description = container.unseal(saved.read_bytes())
+    _, again, described_again = container.unseal(to_bytes(read_model(saved)))
+    assert described_again == description
+    assert {n: own.type for n, own in again.items()} == {n: own.type for n, own in arrays.items()}
+    np.testing.assert_equal(
+        *({n: a.to_pylist() for n, a in own.items()} for own in (again, arrays))
+    )
+
+
+def test_the_files_of_format_2_use_every_estimator_and_field():
+    versions, arrays, descriptions = zip(
+        *(container.unseal(saved.read_bytes()) for saved in OF_FORMAT_2), strict=True
+    )
+    assert set(versions) == {2}
+    assert {own["estimator"] for own in descriptions} == {make.__name__ for make in ESTIMATORS}
+    filled = {
+        re.sub(r"_\d+$", "_<i>", name)
+        for own in arrays
+        for name, values in own.items()
+        if any(values.to_pylist())
+    }
+    assert filled == {
+        *("classes", "values_<i>", "cuts_<i>", "class_weights_<i>", "specials_<i>", "groups_<i>"),
+        *("tree_nodes", "totals", "gains", "held_out_accuracy"),
+        *("cost_true", "cost_predicted", "cost_extra"),
+        *(f"curve_{name}" for name in CURVE.names),
+        *{field.name for kind in (Tree, RuleSet) for field in dataclasses.fields(kind)} - {"costs"},
+    }
+    features = [feature for own in descriptions for feature in own["features"]]
+    assert {feature["kind"] for feature in features} == set(Kind)
+    for records in (features, descriptions):
+        for key in {key for record in records for key in record}:
+            assert len({repr(record[key]) for record in records if key in record}) > 1, key
+
+
+def test_an_unknown_kind_of_model_is_refused(path):
+    _, arrays, description = container.unseal(path.read_bytes())
+    path.write_bytes(container.seal(arrays, description | {"model": "network"}))
+    with pytest.raises(ej.ModelFileError, match="kind of model is unknown"):
+        ej.load(path)
 
 
 def mutated(content, random):
