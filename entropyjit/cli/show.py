@@ -9,8 +9,8 @@ import click
 import entropyjit as ej
 from entropyjit.cli import options
 from entropyjit.errors import InputError
-from entropyjit.io.atomic import refuse_overwriting, replacing
-from entropyjit.io.locations import location_of, shown
+from entropyjit.io.atomic import replacing
+from entropyjit.io.locations import shown
 
 _BY_SUFFIX = {
     ".sql": "sql",
@@ -36,22 +36,11 @@ def _format_of(output: str) -> str:
 
 def _rules(model: Any, output: str | None, event: str | None) -> str | None:
     """Return the rules as text, or write them and return None if `output` names a table file."""
-    from entropyjit.export.text_table import show_table
-    from entropyjit.io.sources import is_csv
-    from entropyjit.io.writing import write_batches
+    from entropyjit.export.rule_files import show_rules, write_rules
 
-    is_table_file = output is not None and _format_of(output) == "rules"
-    if getattr(model, "is_scorecard", False) and output and is_table_file:
-        bins = ej.bin_table(model, event=event)
-        write_batches([bins], bins.schema, output)
-        return None
-    rules = ej.export_rules(model, event=event)
-    if output is None or not is_table_file:
-        return show_table(
-            rules.select([*rules.column_names[rules.column_names.index("class") :], "rule"])
-        )
-    rules = rules.drop_columns("conditions") if is_csv(location_of(output).path) else rules
-    write_batches([rules], rules.schema, output)
+    if output is None or _format_of(output) != "rules":
+        return show_rules(model, event)
+    write_rules(model, event, output)
     return None
 
 
@@ -94,6 +83,7 @@ def show(
 ) -> None:
     """Print a saved MODEL as text, rules, SQL, a drawing, a page or ONNX."""
     from entropyjit.export.outline import chosen_tree
+    from entropyjit.io.overwriting import check_output
     from entropyjit.model.file import read_model
 
     chosen, for_sql = format or _format_of(output or ""), options.given(for_sql)
@@ -108,7 +98,7 @@ def show(
     if chosen == "onnx" and not output:
         raise InputError("ONNX is not text. Name a file with -o.")
     if output:
-        refuse_overwriting(output, [model, *filter(None, [evaluate])])
+        check_output(output, ej.source(evaluate) if evaluate else None, [model])
     saved = read_model(model)
     if tree is not None and chosen != "html":
         saved = replace(saved, model=chosen_tree(saved.model, tree))

@@ -9,6 +9,7 @@ from entropyjit.kernels.arrays import Floats
 
 _NARROW = (pa.float16(), pa.float32())
 DOUBLE_BITS = 64
+_FLOATS_BY_BITS: dict[int, Any] = {16: np.float16, 32: np.float32, DOUBLE_BITS: np.float64}
 
 
 def float_bits(kind: pa.DataType) -> int:
@@ -18,7 +19,7 @@ def float_bits(kind: pa.DataType) -> int:
 
 def float_type(kind: pa.DataType) -> Any:
     """Return the NumPy type that holds a column's values as they are."""
-    return np.dtype(f"f{float_bits(kind) // 8}").type
+    return _FLOATS_BY_BITS[float_bits(kind)]
 
 
 def limits_at_width(limits: Floats, trained: int, given: int, walls: bool = False) -> Floats:
@@ -28,7 +29,7 @@ def limits_at_width(limits: Floats, trained: int, given: int, walls: bool = Fals
     """
     if trained == given:
         return limits
-    narrow = np.dtype(f"f{min(trained, given) // 8}").type
+    narrow = _FLOATS_BY_BITS[min(trained, given)]
     with np.errstate(over="ignore", invalid="ignore"):
         last = limits.astype(narrow)
         is_too_high = last > limits if trained < given else np.full(len(last), walls)

@@ -1,5 +1,6 @@
 """Send encoded rows down all the trees of an ensemble."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 from entropyjit.inference.addressing import Places, array_rows, matrix_rows
 from entropyjit.inference.layout import lay_out_paths, lay_out_transitions
 from entropyjit.inference.traversal import Scores, no_scores
-from entropyjit.kernels.arrays import Floats
+from entropyjit.kernels.arrays import Floats, joined
 from entropyjit.kernels.predict.ensemble import sum_trees
 from entropyjit.kernels.predict.transitions import BLOCK_ROWS, MEMBER_TREE, Rows
 from entropyjit.model.ensemble import EnsembleModel, combined
@@ -19,20 +20,22 @@ class EnsembleTraversal:
 
     def __init__(self, model: EnsembleModel, thresholds: Floats) -> None:
         trees, tested = model.trees, model.tested_features
-        by_tree = np.split(thresholds, np.cumsum([tree.node_count for tree in trees[:-1]]))
+        by_tree = model.by_member(thresholds)
         self._trees, self._is_boosted = np.empty(len(trees), MEMBER_TREE), model.is_boosted
 
+        values = np.empty((len(thresholds), len(model.classes)))
+        values_by_tree = model.by_member(values)
+
         def lay_out(index: int) -> tuple[NDArray[Any], ...]:
-            tree = trees[index]
+            tree = replace(trees[index])  # What a copy works out and caches is freed with it.
             paths, n_categories = lay_out_paths(tree, model.features, by_tree[index], tested)
             own = lay_out_transitions(tree, paths, n_categories, len(trees))
             self._trees[index] = len(own.table), tree.node_count, len(tree.category_code), *own[3:]
-            return *own[:3], *paths
+            values_by_tree[index][:] = paths.probabilities
+            return *own[:3], *paths[:3]
 
-        parts = map(lay_out, range(len(trees)))
-        self._fields = tuple(
-            np.concatenate(own, dtype=own[0].dtype) for own in zip(*parts, strict=True)
-        )
+        parts = zip(*map(lay_out, range(len(trees))), strict=True)
+        self._fields = *(joined(list(own)) for own in parts), values
         for name in ("transition", "node", "category"):
             self._trees[name] = self._trees[name].cumsum() - self._trees[name]
         self._no_scores = no_scores(len(model.classes))

@@ -38,7 +38,7 @@ _N_FOLDS, _PATIENCE = 10, 20
 _LEAST_SHARE_SAVED, _LEAST_SAVED = 1e-3, 0.1
 # A table below this size cannot spare the held-out rows, so its trees are grown again with them.
 _FEW_ROWS = 10_000
-_UNJUDGED_ROUNDS = 50
+_MOST_ROUNDS, _UNJUDGED_ROUNDS = 2000, 50
 # Where the number of trees is still open, memory is checked for this many at a time.
 _CHECKED_ROUNDS = 50
 _BLOCK_ROWS = 1 << 15
@@ -175,7 +175,7 @@ def _boost(
         TreeLearner(evidence, params, workers),
         _Rounds(evidence, weights, settings, workers),
     )
-    most_trees = settings.n_trees or (settings.most_trees if len(held) else _UNJUDGED_ROUNDS)
+    most_trees = settings.n_trees or (_MOST_ROUNDS if len(held) else _UNJUDGED_ROUNDS)
     gains = kept_gains = np.zeros(len(evidence.columns))
     lowest, n_kept, best = math.inf, 0, rounds.rows.probabilities[held]
     for tree, gained in _grown_ahead(learner, rounds, len(gains), workers):

@@ -258,6 +258,7 @@ class Grower:
         for roots, task in branches:
             growth, own = workers.help_with(task)
             subtrees.append((_growing_tree_of(growth, n_classes), roots))
-            branches += [_Branch(roots + n_nodes, task) for roots, task in own]
-            n_nodes += len(subtrees[-1][0].nodes)
+            offset = n_nodes - len(roots)
+            branches += [branch._replace(roots=branch.roots + offset) for branch in own]
+            n_nodes = offset + len(subtrees[-1][0].nodes)
         return top_tree, subtrees

@@ -10,7 +10,6 @@ from entropyjit.inference.addressing import array_rows
 from entropyjit.inference.layout import lay_out_paths
 from entropyjit.inference.traversal import Scores, Traversal, follow_paths
 from entropyjit.kernels.arrays import Floats, Ints
-from entropyjit.kernels.nodes import EVERY_CHILD
 from entropyjit.kernels.predict.transitions import FIRST_CATEGORY, NULL_CATEGORY, Paths
 from entropyjit.model.outcomes import Outcomes
 from entropyjit.model.tree import Tree
@@ -20,11 +19,6 @@ from entropyjit.workers import Workers
 _BATCH_ROWS, _DIVIDED_BATCH_ROWS = 1 << 14, 1 << 12
 # Parts are rounded to multiples of this, which makes their sums exact in any order.
 _LEAST_PART = 2.0**-20
-
-
-def divides_rows(tree: Tree) -> bool:
-    """Return whether the tree sends nulls down every branch."""
-    return bool(tree.n_children[0] and tree.null_child[0] == EVERY_CHILD)
 
 
 def thresholds_for(tree: Outcomes, data: TrainingSet) -> Floats:
@@ -94,7 +88,7 @@ def count_ends(tree: Tree, data: TrainingSet, workers: Workers) -> list[tuple[In
 
     Each batch of rows gives flat indices into a (nodes, classes) array, and the counts there.
     """
-    n_classes, divides = len(data.labels.classes), divides_rows(tree)
+    n_classes, divides = len(data.labels.classes), tree.divides_nulls
     step = _DIVIDED_BATCH_ROWS if divides else _BATCH_ROWS
     paths = replace(tree, class_weights=tree.weight[:, np.newaxis], values=None)
     data = data.in_memory(workers)

@@ -11,10 +11,10 @@ from entropyjit.kernels.nodes import LEAF, NO_VALUE
 from entropyjit.kernels.prune.loss import Loss
 from entropyjit.kernels.refine.alternation import fill_leanings
 from entropyjit.kernels.refine.state import NULL_BIN, BinnedTable, Objective, SmallTree
-from entropyjit.learn.binning import binned_table
 from entropyjit.learn.growing_tree import GrowingTree, new_leaves, new_members, weighed
 from entropyjit.learn.pruning import leaf_losses
 from entropyjit.learn.settings import Settings
+from entropyjit.learn.small_tree_bins import binned_table
 from entropyjit.learn.small_tree_search import Branch, Search
 from entropyjit.learn.thresholds import Placing, resolve_tests
 from entropyjit.model.tree import depth_of

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from entropyjit.data.values import MISSING_CODE, to_floats
 from entropyjit.kernels.arrays import Floats, Ints, Records, groups_of
 from entropyjit.learn.growing_tree import GrowingTree, new_members, to_paths
-from entropyjit.learn.row_routing import RowRouter, divides_rows
+from entropyjit.learn.row_routing import RowRouter
 from entropyjit.out_of_core import blocks
 from entropyjit.out_of_core.blocks import Block
 from entropyjit.out_of_core.parts import Packed
@@ -49,7 +49,7 @@ def _with_every_category(growing: GrowingTree, scan: SchemaScan) -> GrowingTree:
     return replace(growing, members=np.concatenate(members))
 
 
-def _one_part_each(parts: Records, draws: Floats) -> Ints:
+def _one_leaf_each(parts: Records, draws: Floats) -> Ints:
     """Choose one end node for each row, with the chance of its part's weight."""
     counts, passed = np.bincount(parts["row"]), np.round(parts["weight"] * _TICKS).astype(np.int64)
     lasts, passed = counts.cumsum() - 1, passed.cumsum()
@@ -78,12 +78,12 @@ class Router:
         return found
 
     def _by_leaf(self, block: Block) -> Iterator[tuple[int, Block]]:
-        data, divides = blocks.training_set(self._scan, block), divides_rows(self._tree)
+        data, divides = blocks.training_set(self._scan, block), self._tree.divides_nulls
         scores = RowRouter(data).route(self._tree, trace=divides)
         if divides and self._depth:
             # Dividing the same rows again and again would keep their partitions from ever fitting.
             draws = blocks.draws(block, _DRAW_SEEDS + self._depth)
-            scores = scores._replace(nodes=_one_part_each(scores.all_parts(), draws))
+            scores = scores._replace(nodes=_one_leaf_each(scores.all_parts(), draws))
         elif divides:  # Null rows go down every branch, so the pieces can far outgrow the block.
             parts = scores.all_parts()
             for leaf, own in groups_of(parts["node"]).items():
