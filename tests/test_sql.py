@@ -4,6 +4,7 @@ import contextlib
 import datetime as dt
 import sqlite3
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -225,3 +226,20 @@ def test_a_classifier_returns_only_the_kept_columns(dialect, name):
     assert result.column_names == ["label", "age", "prediction"]
     assert result["age"].to_pylist() == table["age"].to_pylist()
     assert result["prediction"].to_pylist() == model.predict(table).tolist()
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_tabs_line_ends_and_unbreakable_spaces_around_text_are_ignored(dialect):
+    model = exact_tree().fit({"city": ["New York", "Bern", "Bern", None]}, ["a", "b", "b", "c"])
+    table = pa.table({"city": ["New York\t", "\xa0new york\r\n", "\t", "Bern"]})
+    result = run_query(dialect, table, ej.export_sql(model, dialect=dialect))
+    assert list(model.predict(table)) == ["a", "a", "c", "b"]
+    assert result["prediction"].to_pylist() == ["a", "a", "c", "b"]
+
+
+@pytest.mark.parametrize("yes, no", [("YES", "NO"), ("t", "f"), ("True", "no")])
+def test_text_that_duckdb_reads_from_csv_as_booleans(tmp_path, yes, no):
+    model = exact_tree().fit({"x": [yes, no, "maybe", "maybe"]}, ["a", "b", "c", "c"])
+    (path := tmp_path / "t.csv").write_text(f"x,row\n{yes},1\n{no},2\n")
+    assert duckdb.read_csv(path).types[0] == "BOOLEAN"
+    assert [row[-1] for row in duckdb.sql(ej.export_sql(model, str(path))).fetchall()] == ["a", "b"]

@@ -37,7 +37,7 @@ def write_results(
     schema: pa.Schema,
     coded: Sequence[str],
 ) -> ScoringReport:
-    check_output(destination, run.source, run.inputs)
+    check_output(destination, run.source, run.model_files)
     new_values = Counter[str]()
 
     def batches() -> Iterator[pa.Table]:

@@ -24,7 +24,7 @@ class Run:
         saved = read_model(model) if is_saved else None
         self.source = as_source(source)
         self.files = open_files(self.source, n_jobs)
-        self.inputs = [file.path for file in self.files] + [model] * is_saved
+        self.model_files = [model] * is_saved
         self.model = saved.model if saved else model
         self.encode = saved.parameters.get("encode") if saved else getattr(model, "encode", None)
         self.n_rows = 0  # done so far

@@ -18,6 +18,9 @@ from entropyjit.io.arrow_types import is_number, is_text, time_scale
 OWN = "entropyjit_"
 ROW, ROWS = f"{OWN}row", f"{OWN}rows"
 
+SPACES = " \t\r\n\xa0"
+
+_TRUTH_WORDS = {"true": ("true", "yes", "t"), "false": ("false", "no", "f")}
 _SECOND, _MICROSECOND = 10**9, 1000
 
 
@@ -55,6 +58,10 @@ class Dialect:
     def _stored(self, column: str, feature: Feature) -> str:
         """Return the column in the feature's type, whichever way the database holds it."""
         return f"CAST({column} AS {self._text_type})" if is_text(feature.type) else column
+
+    def trimmed(self, text: str) -> str:
+        """Return text without the `SPACES` around it."""
+        return rf"trim({text}, E' \t\r\n' || chr(160))"
 
     def exactly(self, text: str) -> str:
         """Make text compare byte for byte, whatever its column's collation."""
@@ -139,6 +146,24 @@ class Dialect:
 
 
 class _DuckDB(Dialect):
+    def _stored(self, column: str, feature: Feature) -> str:
+        # DuckDB's CSV reader makes booleans of a column of yes and no.
+        stored = super()._stored(column, feature)
+        values = (
+            feature.categories.to_pylist() if feature.categories and is_text(feature.type) else []
+        )
+        spellings = {own.lower(): own for own in values if len(own) <= len("false")}
+        cases = [
+            f"WHEN 'BOOLEAN {truth}' THEN {self.text(spellings[word])}"
+            for truth, words in _TRUTH_WORDS.items()
+            if (word := next(filter(spellings.get, words), truth)) != truth
+        ]
+        return (
+            f"(CASE typeof({column}) || ' ' || {stored} {' '.join(cases)} ELSE {stored} END)"
+            if cases
+            else stored
+        )
+
     def number(self, number: int | float) -> str:
         # Without an exponent it would be a DECIMAL, and be rounded to a FLOAT column's width.
         text = super().number(number)
@@ -188,6 +213,9 @@ class _Spark(Dialect):
             raise InputError(f"Spark would take the name {name!r} for a variable. Rename it.")
         return super().quoted(name)
 
+    def trimmed(self, text: str) -> str:
+        return rf"btrim({text}, ' \t\r\n\u00a0')"
+
     def exactly(self, text: str) -> str:
         return text
 
@@ -222,6 +250,9 @@ class _SQLite(Dialect):
     _nul = "char(0)"
     _LONGEST_LIST = 20_000
     _SMALL, _SCALE = 2.0**-900, 2.0**-300
+
+    def trimmed(self, text: str) -> str:
+        return f"trim({text}, char(32, 9, 13, 10, 160))"
 
     def exactly(self, text: str) -> str:
         return f"{text} COLLATE BINARY"

@@ -9,7 +9,7 @@ import pyarrow as pa
 from entropyjit.data.feature import Feature
 from entropyjit.data.float_widths import DOUBLE_BITS, float_bits, limits_at_width
 from entropyjit.data.letter_case import has_twin
-from entropyjit.export.sql.dialects import Dialect
+from entropyjit.export.sql.dialects import SPACES, Dialect
 from entropyjit.io.arrow_types import is_text, time_scale
 from entropyjit.kernels.arrays import groups_of
 from entropyjit.model.bins import ColumnBins
@@ -45,7 +45,7 @@ class Predicates:
         Categories that this would confuse are marked with a capital, which no other key has.
         """
         dialect, column = self._dialect, self._dialect.column(feature)
-        key = trimmed = f"trim({column})"
+        key = trimmed = dialect.trimmed(column)
         for blank in _blanks(feature):
             key = f"nullif({key}, {dialect.text(blank)})"
         if not (exact := [dialect.text(own) for own in self._exact_values(feature)]):
@@ -64,7 +64,7 @@ class Predicates:
             self._exact[feature.name] = {
                 value.as_py(): None
                 for value, is_twin in zip(values, has_twin(values).to_pylist(), strict=True)
-                if (is_twin or value.as_py().strip(" ") in blanks) and self._dialect.holds(value)
+                if (is_twin or value.as_py().strip(SPACES) in blanks) and self._dialect.holds(value)
             }
         return self._exact[feature.name]
 
@@ -80,8 +80,10 @@ class Predicates:
         if (text := value.as_py()) in self._exact_values(feature):
             return self._dialect.text(f"X{text}")
         if text.isascii():
-            return self._dialect.text(text.strip(" ").lower())
-        return f"lower({self._dialect.text(text.strip(' '))})"  # Engines differ on other letters.
+            return self._dialect.text(text.strip(SPACES).lower())
+        return (
+            f"lower({self._dialect.text(text.strip(SPACES))})"  # Engines differ on other letters.
+        )
 
     def _category(self, feature: Feature, code: int) -> str:
         """Return a category's literal, or "" if the database cannot store it."""
