@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import entropyjit as ej
+from entropyjit.io import csv_rows
 from tests.inputs import CLEAN, EUROPEAN
 from tests.trees import exact_tree
 
@@ -259,3 +260,23 @@ def test_bare_commas_in_numbers_are_not_taken_for_an_index(saved):
         outcome(saved("x,label\n$67,349,a\n"))
     with pytest.raises(ej.InputError):
         outcome(saved("x,label\n67,349,a\n68,351,b\n"))
+
+
+@pytest.mark.parametrize("odd", ["", "NA", "-", "$1", "0x10", "1e1", " 7 ", '"7"', "nan"])
+@pytest.mark.parametrize("place", [0, 1500])
+def test_numbers_that_the_parser_converts_are_those_of_the_text(tmp_path, monkeypatch, odd, place):
+    monkeypatch.setattr(csv_rows, "_CHUNK_BYTES", 4096)
+    model = exact_tree().fit({"x": [1, 7, 10, 16, None], "z": ["a"] * 5}, list("abcde"))
+    fields = ["16", "1"] * 1000
+    fields[place] = odd
+    outcomes = []
+    # A file with tabs is always parsed as text.
+    for name, separator in (("t.csv", ","), ("t.tsv", "\t")):
+        lines = [f"{field}{separator}a\n" for field in ["x", *fields]]
+        (tmp_path / name).write_text("".join(lines))
+        try:
+            outcomes.append(list(model.predict(tmp_path / name)))
+        except ej.InputError as error:
+            outcomes.append(str(error).replace(name, ""))
+    assert outcomes[0] == outcomes[1]
+    assert isinstance(outcomes[0], str) == (odd == "0x10")

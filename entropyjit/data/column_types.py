@@ -101,6 +101,12 @@ def check_for_stray_text(feature: Feature, source: Column | TextColumn) -> None:
 
 def typed_like(column: Column | TextColumn, feature: Feature) -> Column:
     """Return a column for scoring. Text is parsed as the feature's type, as it was in training."""
+    if isinstance(column, TextColumn) and feature.categories is not None and is_text(feature.type):
+        values, indices = dictionary_of(column.raw)  # Each distinct field is then read only once.
+        values = replace(column, raw=pa.chunked_array([values])).like(feature).combine_chunks()
+        return pa.chunked_array(
+            [pa.DictionaryArray.from_arrays(pa.array(indices, mask=indices == len(values)), values)]
+        )
     if isinstance(column, TextColumn):
         return column.like(feature)
     column, kind = simplified(column), feature.type

@@ -68,7 +68,7 @@ class OpenFile:
         def fetch(index: int) -> pa.ChunkedArray | TextColumn:
             column = rows.column(index)
             is_key = names[index] in self._keys
-            if not (is_key or self._reader.holds_text):
+            if not (is_key or self._reader.holds_text) or column.type == pa.float64():
                 return column
             return TextColumn(names[index], column, self._origin, locate, holds_codes=is_key)
 
@@ -96,7 +96,7 @@ class OpenFile:
         return f"data row {row + 1} of {str(self.path)!r}"
 
     def _stored(self, wanted: Wanted) -> Wanted:
-        return wanted._replace(names=[name for name in wanted.names if name not in self._keys])
+        return Wanted(*([name for name in names if name not in self._keys] for names in wanted))
 
     def _with_keys(self, rows: pa.Table, wanted: Wanted) -> pa.Table:
         for key, value in self._keys.items():

@@ -22,6 +22,7 @@ Column: TypeAlias = pa.ChunkedArray | NDArray[Any]
 MISSING_CODE = -1
 
 _MOST_COUNTED = 1 << 16
+_NUMPY_TYPES = {pa.from_numpy_dtype(kind): kind for kind in map(np.dtype, "bBhHiIqQefd")}
 _BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little")
 # Adding minus zero changes no number, not even the sign of a zero.
 _NAN_FOR_NULL = np.where(_BITS_OF_BYTES, -0.0, np.nan)
@@ -159,7 +160,7 @@ def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _raw_numbers(chunk: pa.Array) -> NDArray[Any]:
     """View the values of a chunk of integers or floats. Those of its nulls are arbitrary."""
-    kind, data = np.dtype(chunk.type.to_pandas_dtype()), chunk.buffers()[1]
+    kind, data = _NUMPY_TYPES[chunk.type], chunk.buffers()[1]
     return np.frombuffer(data, kind, len(chunk), chunk.offset * kind.itemsize)
 
 

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from entropyjit import cluster
 from entropyjit.data.column_types import all_typed_like
-from entropyjit.data.feature import Feature
+from entropyjit.data.feature import Feature, Kind
 from entropyjit.data.open_files import Batch, OpenFile
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
 from entropyjit.errors import InputError
-from entropyjit.io.arrow_types import is_text, promoted_type
+from entropyjit.io.arrow_types import is_number, is_text, promoted_type
 from entropyjit.io.column_names import Wanted
 from entropyjit.workers import Workers
 
@@ -96,7 +96,15 @@ def run_pass(
     def loaders(
         file: OpenFile, located: list[str], kept: list[str]
     ) -> Iterable[Callable[[], Batch]]:
-        wanted = Wanted(list(dict.fromkeys(located + kept)), kept)
+        doubles = [
+            name
+            for name, feature in zip(located, job.features, strict=True)
+            if feature.kind is Kind.NUMBER
+            and is_number(feature.type)
+            and not feature.wide
+            and name not in kept
+        ]
+        wanted = Wanted(list(dict.fromkeys(located + kept)), kept, doubles)
         if scheduler is not None:
             return file.loaders(wanted)
         batches = file.batches(wanted, _BATCHES_PER_READ * job.batch_rows)

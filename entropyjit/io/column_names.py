@@ -21,6 +21,7 @@ class Wanted(NamedTuple):
 
     names: Sequence[str]
     verbatim: Sequence[str] = ()  # these keep their stored type, without dictionary encoding
+    doubles: Sequence[str] = ()  # a text file may give these as float64, where that is plain
 
 
 def positional_names(count: int) -> list[str]:

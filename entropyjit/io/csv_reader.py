@@ -22,6 +22,7 @@ from entropyjit.io.sources import Format, Source, format_of
 from entropyjit.workers import Workers
 
 _MOST_CHUNKS_AT_ONCE = 16
+_PLAIN_NULLS = ["", "NA", "NULL", "?"]
 _OFFSET_BYTES = _TYPED_BYTES = 4
 
 
@@ -48,6 +49,8 @@ class CsvReader(Reader):
             header = self._header = read_header(text, path, options)
         self.separator, self.named, self._names = header.separator, header.named, header.names
         self.schema = pa.schema(dict.fromkeys(self._names, pa.string()))
+        is_usual = options.decimal is None and options.null_markers is None
+        self._has_plain_numbers = is_usual and header.separator == ","  # until a field is not
         self.hidden = pandas_index(self.schema)
         if format_of(path.path) is Format.C45 and not header.named:
             self.default_target = self._names[-1]
@@ -79,7 +82,9 @@ class CsvReader(Reader):
                 f"Cannot read {str(self._path)!r} as CSV ({error}). {remedy}"
             ) from error
 
-    def _parse(self, chunk: memoryview, names: Sequence[str]) -> pa.Table:
+    def _parse(
+        self, chunk: memoryview, names: Sequence[str], doubles: Sequence[str] = ()
+    ) -> pa.Table:
         ragged = []
 
         def on_invalid(row: Any) -> str:
@@ -97,13 +102,29 @@ class CsvReader(Reader):
             ignore_empty_lines=len(self._names) > 1,  # In one column, an empty line is a null.
             invalid_row_handler=on_invalid,
         )
-        conversion = arrow_csv.ConvertOptions(column_types=self.schema, include_columns=names)
+        conversion = arrow_csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()) | dict.fromkeys(doubles, pa.float64()),
+            include_columns=names,
+            null_values=_PLAIN_NULLS,
+        )
         try:
             return arrow_csv.read_csv(pa.py_buffer(chunk), reading, parsing, conversion)
         except pa.ArrowInvalid:
             if not ragged:
                 raise
         raise _RaggedRowError(ragged[0])
+
+    def _parse_with_doubles(self, chunk: memoryview, wanted: Wanted) -> pa.Table:
+        """Parse the wanted columns and the last, which stays text to show an open quote.
+
+        Plain numbers take half the time if they never become text. Any other field ends that.
+        """
+        names, last = list(dict.fromkeys([*wanted.names, self._names[-1]])), self._names[-1]
+        if self._has_plain_numbers and (doubles := [n for n in wanted.doubles if n != last]):
+            with contextlib.suppress(pa.ArrowInvalid):
+                return self._parse(chunk, names, doubles)
+            self._has_plain_numbers = False
+        return self._parse(chunk, names)
 
     def _refuse_stray_quotes(self, chunk: memoryview) -> None:
         """Raise if a quote runs to the end of the text, or over lines that are rows themselves."""
@@ -115,12 +136,12 @@ class CsvReader(Reader):
             place = bytes(chunk).find(b'"' + start.partition('"')[0].encode())
             raise _StrayQuoteError(csv_rows.count_lines(chunk[: place + 1]), start)
 
-    def _filled_rows(self, names: Sequence[str], text: csv_rows.Text) -> _Chunk:
+    def _filled_rows(self, wanted: Wanted, text: csv_rows.Text) -> _Chunk:
         """Parse a chunk, and drop the rows whose fields are all empty."""
-        chunk = text.rows
+        chunk, names = text.rows, wanted.names
         if self.separator == " " and self._options.separator is None:
             chunk = csv_rows.with_single_spaces(chunk) or memoryview(b"\n")
-        rows = self._parse(chunk, list(dict.fromkeys([*names, self._names[-1]])))
+        rows = self._parse_with_doubles(chunk, wanted)
         may_be_open = rows and rows[self._names[-1]][-1].as_py().endswith(("\n", "\r"))
         n_lines = csv_rows.count_lines(chunk) if text.has_quotes else len(rows)
         if len(rows) < n_lines or (may_be_open and text.has_quotes):
@@ -144,7 +165,7 @@ class CsvReader(Reader):
             quoting = self._options.quoting is not False
             texts = csv_rows.row_chunks(stream, self.separator, quoting, len(self._names))
             try:
-                for chunk in workers.in_order(partial(self._filled_rows, wanted.names), texts):
+                for chunk in workers.in_order(partial(self._filled_rows, wanted), texts):
                     yield chunk
                     n_rows += len(chunk.rows) + chunk.n_blank
                     n_lines += chunk.n_lines
@@ -183,7 +204,8 @@ def _blank_rows(rows: pa.Table) -> pa.ChunkedArray | None:
     """Mark the rows in which every field is empty, or return None if there are none."""
     blank = None
     for column in rows.itercolumns():
-        empty = pc.equal(pc.utf8_trim_whitespace(column), "")
+        is_text = column.type == pa.string()
+        empty = pc.equal(pc.utf8_trim_whitespace(column), "") if is_text else column.is_null()
         blank = empty if blank is None else pc.and_(blank, empty)
         if not pc.any(blank).as_py():
             return None

@@ -84,7 +84,7 @@ class ParquetReader(Reader):
         return int(self._metadata.num_rows * bits // 8)
 
     def _open(self, wanted: Wanted) -> pq.ParquetFile:
-        names, verbatim = wanted
+        names, verbatim, _ = wanted
         # Text is usually stored with a dictionary, and reading it as one avoids hashing.
         text = [n for n in names if n not in verbatim and is_text(self.schema.field(n).type)]
         # Arrow cannot do so for delta encoding, and for unique text its dictionary never resets.
