@@ -20,6 +20,8 @@ Progress = Callable[[int, int | None], None]
 
 # Below this many table elements, starting a thread costs more than it saves.
 _LEAST_SHARED_ELEMENTS = 50_000
+# On shorter columns, threads would spend more time in passing the GIL than NumPy does without it.
+_LEAST_SHARED_ROWS = 30_000
 
 
 def usable_cores() -> int:
@@ -119,6 +121,10 @@ class Workers:
         single = Workers(1)
         single._stop = self._stop
         return single
+
+    def for_columns(self, n_rows: int) -> "Workers":
+        """Return the workers for a light task on each column of so many rows."""
+        return self if n_rows >= _LEAST_SHARED_ROWS else self.alone()
 
     def __enter__(self) -> Self:
         return self

@@ -72,7 +72,11 @@ def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> Type
     is_kept = is_kept if own.weights is None else own.weights > 0
     mask = None if is_kept.all() else is_kept
     own = own if mask is None else own.take(mask)
-    columns = each_column(lambda index: reader.read(index, mask), reader.features, workers.map)
+    columns = each_column(
+        lambda index: reader.read(index, mask),
+        reader.features,
+        workers.for_columns(table.n_rows).map,
+    )
     features = tuple(column.feature for column in columns)
     findings = Findings(
         Schema(features, classes, labels.target_name(table, y), table.named),

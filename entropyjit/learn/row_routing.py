@@ -73,7 +73,8 @@ class RowRouter:
 
     def ends(self, tree: Tree, part: slice, workers: Workers) -> Ints:
         """Find the node at which each of a range of the rows ends."""
-        paths, _ = self._paths(tree), workers.map(self._encoded, tree.tested_features)
+        paths = self._paths(tree)
+        workers.for_columns(len(self.codes)).map(self._encoded, tree.tested_features)
 
         def follow(start: int) -> Ints:
             own = slice(start, min(start + _BATCH_ROWS, part.stop))

@@ -71,7 +71,13 @@ class TreeLearner:
     ) -> GrowingTree:
         """Set thresholds and categories, then prune with subtree raising if given its loss."""
         placing, data = Placing(relocate, bucket=raising is not None), self._data
-        tested = resolve_tests(growing, data.columns, self._code_values, placing, workers)
+        tested = resolve_tests(
+            growing,
+            data.columns,
+            self._code_values,
+            placing,
+            workers.for_columns(len(data.labels.codes)),
+        )
         data.forget_reads()
         if raising is None or not tested:
             return growing
