@@ -1,4 +1,4 @@
-"""The default tree on real tables with text and nulls: its scoring, and its gain from threads."""
+"""Scoring by the default tree, on real tables with text and nulls."""
 
 import numpy as np
 
@@ -44,20 +44,3 @@ def _scoring_row(name):
 
 def real_scoring():
     return map(_scoring_row, _NAMES)
-
-
-def threads():
-    """The serial share is what Amdahl's law makes of the gain from a second thread."""
-    for name in _NAMES:
-        split = tables.real(name)
-        fits = {n: ej.EntropyTreeClassifier(n_jobs=n).fit for n in (1, 2, 16, 64)}
-        took = {n: _seconds(lambda f=fit, s=split: f(s.train, s.labels)) for n, fit in fits.items()}
-        serial = min(max(2 * took[2] / took[1] - 1, 0), 1)
-        gains = (f"{1 / (serial + (1 - serial) / n):.1f}x" for n in (16, 64))
-        yield {
-            "Table": name,
-            "Seconds on 1, 2, 16 and 64 threads": " / ".join(f"{own:.2f}" for own in took.values()),
-            "Gain from 2": f"{took[1] / took[2]:.2f}x",
-            "Serial share": f"{serial:.0%}",
-            "Estimate for 16 and 64 cores": " / ".join(gains),
-        }

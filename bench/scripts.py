@@ -37,11 +37,7 @@ def onnx_predict(data, model, output):
 
 
 def duckdb_table(connection, data):
-    """DuckDB would read a CSV file's YES and NO as booleans, which the model does not know."""
-    if data.endswith(".csv"):
-        types = ["BIGINT", "DOUBLE", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
-        return connection.read_csv(data, auto_type_candidates=types)
-    return connection.read_parquet(data)
+    return (connection.read_csv if data.endswith(".csv") else connection.read_parquet)(data)
 
 
 def duckdb_predict(data, model, output):

@@ -18,6 +18,7 @@ from bench import (
     real_tables,
     scorecards,
     tables,
+    threads,
 )
 from bench.learners import described, rate_coded_frames, ready_frames, ydf_leaves
 from bench.tables import TARGET, Unavailable, module
@@ -160,7 +161,7 @@ STUDIES = {
         readable.million_rows,
         exhaustive.optimality,
         real_tables.real_scoring,
-        real_tables.threads,
+        threads.threads,
         attribution.shap_values,
         scorecards.scorecards,
         scorecards.scorecard_optimality,

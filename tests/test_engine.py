@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import entropyjit as ej
 from entropyjit.inference import layout
-from entropyjit.learn import presort, subtree_raising
+from entropyjit.learn import presort, raising_tasks
 from tests.trees import assert_identical, assert_nodes, exact_tree, mixed_table, preorder
 
 # Held-out rows are chosen by position, so only the default tree may depend on the rows' order.
@@ -152,7 +152,7 @@ def test_subtrees_that_are_pruned_apart_give_the_tree_that_is_pruned_whole(make,
         "code", pa.array(np.random.default_rng(0).integers(30, size=6000).astype(str))
     )
     whole = make().fit(table, "label")
-    monkeypatch.setattr(subtree_raising, "_LEAST_SHARED_ROWS", 10)
+    monkeypatch.setattr(raising_tasks, "LEAST_SHARED_ROWS", 10)
     apart = make(n_jobs=3).fit(table, "label")
     assert_nodes(apart.tree_, preorder(whole.tree_))
     assert ej.export_text(apart) == ej.export_text(whole)

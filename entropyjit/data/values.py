@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from entropyjit.data.arrow_buffers import chunk_floats, from_categorical, shifted_indices
 from entropyjit.data.feature import LARGEST_EXACT_INTEGER, Feature
 from entropyjit.data.text_dictionary import text_dictionary
 from entropyjit.errors import InputError
@@ -22,10 +23,6 @@ Column: TypeAlias = pa.ChunkedArray | NDArray[Any]
 MISSING_CODE = -1
 
 _MOST_COUNTED = 1 << 16
-_NUMPY_TYPES = {pa.from_numpy_dtype(kind): kind for kind in map(np.dtype, "bBhHiIqQefd")}
-_BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little")
-# Adding minus zero changes no number, not even the sign of a zero.
-_NAN_FOR_NULL = np.where(_BITS_OF_BYTES, -0.0, np.nan)
 _HAS_DIGIT = re.compile(r"\d")
 
 
@@ -34,20 +31,6 @@ class StoredColumn(NamedTuple):
 
     type: pa.DataType
     read: Callable[[], Column]
-
-
-def _from_categorical(values: Any) -> pa.Array:
-    """Wrap a pandas categorical's codes. Arrow's own conversion visits them one by one."""
-    codes, dictionary = np.ascontiguousarray(values.codes), pa.array(values.categories)
-    is_valid = pa.py_buffer(np.packbits(codes >= 0, bitorder="little"))
-    indices = pa.Array.from_buffers(
-        pa.from_numpy_dtype(codes.dtype), len(codes), [is_valid, pa.py_buffer(codes)]
-    )
-    if isinstance(dictionary, pa.ChunkedArray):
-        dictionary = dictionary.combine_chunks()
-    return pa.DictionaryArray.from_arrays(
-        indices, dictionary, ordered=bool(values.ordered), safe=False
-    )
 
 
 def to_column(values: Any, name: str) -> Column:
@@ -65,7 +48,7 @@ def to_column(values: Any, name: str) -> Column:
         if str(dtype) == "Object":  # Polars would hand over the objects' addresses.
             values = values.to_list()
         if is_pandas and str(dtype) == "category":
-            values = _from_categorical(values.array)
+            values = from_categorical(values.array)
         if isinstance(values, pa.ChunkedArray):
             return values
         if not is_pandas and hasattr(values, "__arrow_c_stream__"):
@@ -158,28 +141,6 @@ def _as_counts(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(count_type(column.type))
 
 
-def _raw_numbers(chunk: pa.Array) -> NDArray[Any]:
-    """View the values of a chunk of integers or floats. Those of its nulls are arbitrary."""
-    kind, data = _NUMPY_TYPES[chunk.type], chunk.buffers()[1]
-    return np.frombuffer(data, kind, len(chunk), chunk.offset * kind.itemsize)
-
-
-def _by_validity(chunk: pa.Array, table: NDArray[Any]) -> NDArray[Any]:
-    """Look each byte of a chunk's validity bitmap up in a table of eight items per byte."""
-    first, skipped = divmod(chunk.offset, 8)
-    bitmap = np.frombuffer(chunk.buffers()[0], np.uint8, (skipped + len(chunk) + 7) // 8, first)
-    return table.take(bitmap, axis=0).ravel()[skipped : skipped + len(chunk)]
-
-
-def _chunk_floats(chunk: pa.Array) -> Floats:
-    if not chunk.null_count:
-        return np.asarray(_raw_numbers(chunk), np.float64)
-    # Arrow's conversion branches on each row, which takes up to ten times as long.
-    floats = _by_validity(chunk, _NAN_FOR_NULL)
-    with np.errstate(invalid="ignore"):
-        return np.add(floats, _raw_numbers(chunk), out=floats)
-
-
 def _joined(parts: list[NDArray[Any]], kind: type) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, kind), *parts])
 
@@ -194,7 +155,7 @@ def to_floats(column: Column) -> Floats:
         column = column.cast(pa.string())
     if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
         column = column.cast(pa.float64(), safe=False)
-    return _joined([_chunk_floats(chunk) for chunk in column.chunks if len(chunk)], np.float64)
+    return _joined([chunk_floats(chunk) for chunk in column.chunks if len(chunk)], np.float64)
 
 
 def to_integers(column: Column) -> tuple[Ints, NDArray[np.bool_] | None]:
@@ -235,17 +196,6 @@ def comparable(values: pa.Array) -> pa.Array:
     return values
 
 
-def _shifted(indices: pa.Array, by: int, null_index: int) -> Ints:
-    shifted = _raw_numbers(indices).astype(np.intp)
-    if by:
-        shifted += by
-    if indices.null_count:
-        shifted -= null_index
-        shifted *= _by_validity(indices, _BITS_OF_BYTES)
-        shifted += null_index
-    return shifted
-
-
 def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
     """Dictionary-encode a column, and return the dictionary and each row's index into it.
 
@@ -269,7 +219,9 @@ def dictionary_of(column: Column) -> tuple[pa.Array, Ints]:
         parts.append((chunk.indices, offset))
     if len(dictionaries) != 1:
         dictionaries = [pa.concat_arrays(dictionaries or [pa.array([], column.type.value_type)])]
-    indices = [_shifted(part, start, len(dictionaries[0])) for part, start in parts if len(part)]
+    indices = [
+        shifted_indices(part, start, len(dictionaries[0])) for part, start in parts if len(part)
+    ]
     return dictionaries[0], _joined(indices, np.intp)
 
 
