@@ -6,6 +6,7 @@ In a table with duplicate rows it also has a hash of each row's features.
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
@@ -106,11 +107,11 @@ def joined(blocks: list[Block | None]) -> Block:
     return pa.concat_tables(block for block in blocks if block is not None)
 
 
-def with_hashes(scan: SchemaScan, block: Block | None) -> Block | None:
+def with_hashes(scan: SchemaScan, block: Block | None, ignored: Sequence[int] = ()) -> Block | None:
     if block is None:
         return None
     hashes = np.zeros(len(block), np.int64)
-    columns = training_set(scan, block).columns
+    columns = [own for i, own in enumerate(training_set(scan, block).columns) if i not in ignored]
     add_to_hashes([own for own in columns if own.feature.kind is not Kind.PASSED], hashes)
     return block.append_column(HASH, pa.array(hashes))
 

@@ -169,7 +169,9 @@ def learn_tree_in_parts(source: Input, reading: Reading, settings: Settings) -> 
         top_tree = grow_top_tree(rows, scan, settings, source.budget, knows_of_copies=False)
     except CopiesError as copies:  # Start again, holding duplicate rows out together.
         scan = pool_identifiers(scan, *copies.args)
-        rows = blocks.blocks_of(source, scan).map(partial(blocks.with_hashes, scan))
+        rows = blocks.blocks_of(source, scan).map(
+            partial(blocks.with_hashes, scan, ignored=copies.args[0])
+        )
         top_tree = grow_top_tree(rows, scan, settings, source.budget, knows_of_copies=True)
     below = _BelowTopTree(top_tree, scan, settings, costs)
     seed = settings.tuning_seed

@@ -74,6 +74,7 @@ def pool_scanned_values(source: Input, scan: SchemaScan, pools_rare_values: bool
 def pool_identifiers(scan: SchemaScan, identifiers: list[int]) -> SchemaScan:
     """Pool all values of some features, which recur only because their rows are duplicated."""
     features = scan.schema.features
+    pooled = [i for i in identifiers if features[i].categories is not None]
     return _with_pools(
-        scan, {i: np.ones(len(features[i].categories or ()), np.bool_) for i in identifiers}
+        scan, {i: np.ones(len(features[i].categories or ()), np.bool_) for i in pooled}
     )

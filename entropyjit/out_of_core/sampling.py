@@ -10,7 +10,7 @@ import numpy as np
 from entropyjit.data.training_set import TrainingSet
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.split.state import GAIN, SplitParams
-from entropyjit.learn.copies import merge_copies
+from entropyjit.learn.copies import key_columns, merge_copies
 from entropyjit.learn.growing_tree import GrowingTree, dense_class_weights
 from entropyjit.learn.settings import Settings
 from entropyjit.learn.tree_learner import TreeLearner, params_for_tuning
@@ -136,7 +136,7 @@ class Sampler:
         """Grow the top of the node's subtree, or None if no split is found.
 
         The second result is None unless the sample has duplicate rows. It then lists the features
-        whose values repeat almost only among duplicates.
+        whose values repeat almost only among duplicates, and the keys in which those differ.
         """
         if not (sample := blocks.joined(list(map(blocks.unpacked, pieces)))):
             return None, None
@@ -147,7 +147,7 @@ class Sampler:
         )
         if self.settings.tuning_seed is not None:
             merged, _ = merge_copies(data)
-            identifiers = None if merged is data else _identifiers(data, merged)
+            identifiers = None if merged is data else _identifiers(data, merged) + key_columns(data)
             data, usual = merged, params_for_tuning(usual, merged)
         # Among duplicate rows, an identifier would seem to decide the class.
         has_copies = identifiers is not None or blocks.HASH in sample.column_names
