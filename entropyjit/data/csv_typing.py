@@ -19,7 +19,7 @@ from entropyjit.io.arrow_types import is_binary, is_number, is_text
 # These mean missing in a column of numbers, dates or booleans. In a text column they are text.
 _NULL_WORDS = ["?", "-", ".", "NA", "N/A", "#N/A", "NaN", "Null", "None", "<NA>", "NaT", r"\N"]
 NULL_SPELLINGS = {spell(word) for word in _NULL_WORDS for spell in (str, str.lower, str.upper)}
-_USUAL_MARKERS = ("?",)
+USUAL_MARKERS = ("?",)
 STRAY_REMEDY = (
     "Correct it, or set null_markers (--null) if it means missing, or categorical (--categorical) "
     "if the column holds codes."
@@ -81,7 +81,7 @@ class TextColumn:
     def _markers(self) -> tuple[str, ...]:
         given, known = self.origin.notation.null_markers, self.trained.null_markers
         if given is None and known is None:
-            return _USUAL_MARKERS
+            return USUAL_MARKERS
         return tuple(dict.fromkeys([*(given or ()), *(known or ())]))
 
     def _typed(self, values: pa.ChunkedArray, **spelling: Any) -> Typed:
@@ -93,7 +93,7 @@ class TextColumn:
     def _filled(self, text: pa.ChunkedArray) -> pa.ChunkedArray:
         """Return the fields with every spelling of a missing value made null."""
         chunks = filter(len, text.chunks)
-        if self._markers != _USUAL_MARKERS or not all(map(_end_in_digits, chunks)):
+        if self._markers != USUAL_MARKERS or not all(map(_end_in_digits, chunks)):
             return _without(text, [*NULL_SPELLINGS, "", *self._markers])
         # Looking up each number among the words would take longer than parsing it.
         is_empty = pc.equal(pc.binary_length(text), 0)
@@ -247,7 +247,7 @@ class TextColumn:
 
     def like(self, feature: Feature) -> pa.ChunkedArray:
         """Parse the fields for scoring, as the type that the feature had in training."""
-        kind, notation = feature.type, feature.notation
+        kind, notation = feature.type, feature.plain_notation
         if is_text(kind) or is_binary(kind):
             if feature.categories is not None and notation.null_markers is None:
                 is_known = pc.index(feature.categories.cast(pa.large_binary()), b"?").as_py() >= 0

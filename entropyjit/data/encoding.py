@@ -191,13 +191,17 @@ def look_up(dictionary: pa.Array, feature: Feature) -> tuple[Ints, NDArray[np.bo
     others = np.flatnonzero((positions < 0) & ~is_null)
     if len(others) and is_text(dictionary.type) and is_text(feature.type):
         positions[others], is_null[others] = _match_loosely(dictionary.take(others), feature)
+    if feature.null_code is not None:
+        positions[is_null], is_null[:] = feature.null_code, False
     return positions, is_null
 
 
 def label_feature(name: str, schema: Schema) -> Feature:
     """Describe the target as a feature. Its nulls were spelled as those of the other columns."""
-    classes, notation = comparable(schema.classes), Notation(schema.null_markers)
-    return Feature(name, Kind.CATEGORY, classes.type, classes, notation=notation)
+    classes, markers = comparable(schema.classes), schema.null_markers
+    if markers and is_text(classes.type):  # A missing label never counts as a class.
+        markers = tuple(own for own in markers if pc.index(classes, own).as_py() < 0)
+    return Feature(name, Kind.CATEGORY, classes.type, classes, notation=Notation(markers))
 
 
 def label_positions(column: Column, labels: Feature) -> tuple[Ints, NDArray[np.bool_]]:

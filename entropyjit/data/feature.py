@@ -3,14 +3,16 @@
 import enum
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from entropyjit.io.arrow_types import count_type, time_scale
+from entropyjit.io.arrow_types import count_type, is_text, time_scale
 
 # Up to here, integers and the midpoints between them are all exact in float64.
 LARGEST_EXACT_INTEGER = 2**52
@@ -60,6 +62,29 @@ class Feature:
     def pool(self) -> int:
         """The code of the category that holds the pooled values. It is valid only if `pooled`."""
         return (self.n_categories or 0) - 1
+
+    @cached_property
+    def null_code(self) -> int | None:
+        """The code of the category that nulls count as, which is one that is also a null marker."""
+        markers, categories = self.notation.null_markers, self.categories
+        if not markers or categories is None or not is_text(categories.type):
+            return None
+        codes = pc.indices_nonzero(pc.is_in(categories, pa.array(markers, categories.type)))
+        return int(codes[0].as_py()) if len(codes) else None
+
+    @property
+    def plain_notation(self) -> Notation:
+        """Its notation without the null marker that is a category, and so is read as text."""
+        if self.null_code is None or self.categories is None:
+            return self.notation
+        word = self.categories[self.null_code].as_py()
+        markers = tuple(own for own in self.notation.null_markers or () if own != word)
+        return replace(self.notation, null_markers=markers)
+
+    def with_categories(self, categories: pa.Array) -> "Feature":
+        """Keep only some categories. If the one that nulls count as goes, so does its marker."""
+        fewer = replace(self, categories=categories)
+        return replace(fewer, notation=self.plain_notation) if fewer.null_code is None else fewer
 
     @property
     def cut_type(self) -> pa.DataType:

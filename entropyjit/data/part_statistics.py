@@ -153,5 +153,6 @@ def findings_of(
         class_weights=weights,
         n_rows=whole.n_rows,
         n_unlabelled=whole.n_unlabelled,
+        with_nulls=frozenset(own.feature.name for own in columns if own.n_filled < rows.sum()),
     )
     return found, columns, logs / rows.clip(1) + _LEAST_LOG_WEIGHT

@@ -40,8 +40,8 @@ def rare_values(value_rows: Ints | Floats, n_rows: float) -> NDArray[np.bool_] |
 def pooled_feature(feature: Feature, is_rare: NDArray[np.bool_]) -> Feature:
     assert feature.categories is not None
     # A pool has no place in an order.
-    categories = feature.categories.filter(~is_rare)
-    return replace(feature, kind=Kind.CATEGORY, categories=categories, pooled=True)
+    frequent = feature.with_categories(feature.categories.filter(~is_rare))
+    return replace(frequent, kind=Kind.CATEGORY, pooled=True)
 
 
 def pooled_column(column: TrainingColumn, counts: Ints | None) -> TrainingColumn:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from entropyjit.data.feature import Feature
 from entropyjit.data.labels import Scaling, check_labels, weight_scaling
 from entropyjit.data.letter_case import case_twins
+from entropyjit.data.null_words import with_null_words
 from entropyjit.errors import listed
 from entropyjit.io.column_names import UNNAMED_INDEX
 from entropyjit.kernels.arrays import Floats
@@ -32,7 +33,10 @@ class Schema:
     @property
     def null_markers(self) -> tuple[str, ...] | None:
         """The fields that meant "missing" in every column, if the table was text."""
-        return self.features[0].notation.null_markers
+        first, *others = {feature.plain_notation.null_markers for feature in self.features}
+        if first is None or None in others:
+            return None
+        return tuple(sorted(set(first).intersection(*(own or () for own in others))))
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Findings:
     n_unlabelled: int
     from_csv: bool
     y_name: Any  # the name of y, if it is a series
+    with_nulls: frozenset[str]  # the features of categories that some row has no value for
 
 
 def _warn_of_doubtful_columns(found: Findings) -> None:
@@ -68,7 +73,8 @@ def settle_schema(
     found: Findings, class_weight: Any, keeps_empty_classes: bool
 ) -> tuple[Schema, Scaling, NDArray[np.bool_]]:
     """Check the findings. Return the schema, the weight scaling and a mask of the kept classes."""
-    schema = found.schema
+    features = (with_null_words(f, f.name in found.with_nulls) for f in found.schema.features)
+    schema = replace(found.schema, features=tuple(features))
     check_labels(schema.classes, schema.target, found.from_csv, found.n_unlabelled, found.n_rows)
     n_weighted = int(found.class_rows.sum())
     scaling = weight_scaling(schema.classes, found.class_weights, n_weighted, class_weight)

@@ -72,6 +72,11 @@ def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> Type
         n_unlabelled=n_unlabelled,
         from_csv=table.from_csv,
         y_name=getattr(y, "name", None),
+        with_nulls=frozenset(
+            own.feature.name
+            for own in columns
+            if own.feature.categories is not None and np.any(own.values == MISSING_CODE)
+        ),
     )
     return TypedTable(columns, own, findings)
 
@@ -82,7 +87,9 @@ def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) 
     schema, scaling, is_kept = settle_schema(
         typed.findings, reading.class_weight, not reading.only_numbers
     )
-    data = TrainingSet(typed.columns, typed.labels, schema.target, schema.named)
+    by_name = {column.feature.name: column for column in typed.columns}
+    columns = [replace(by_name[feature.name], feature=feature) for feature in schema.features]
+    data = TrainingSet(columns, typed.labels, schema.target, schema.named)
     if typed.labels.weights is None and reading.class_weight is None:
         return data
     codes, given = typed.labels.codes, typed.labels.weights

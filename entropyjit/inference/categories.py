@@ -32,7 +32,10 @@ class CategoryEncoder:
         categories = self._feature.categories
         listed = categories.to_pylist() if categories and _is_plain(categories.type) else []
         codes = {(type(own), own): code for code, own in enumerate(listed, FIRST_CATEGORY)}
-        return codes | {(type(None), None): NULL_CATEGORY}
+        null = self._feature.null_code
+        return codes | {
+            (type(None), None): NULL_CATEGORY if null is None else FIRST_CATEGORY + null
+        }
 
     def known(self, values: Iterable[Any]) -> list[int]:
         """Encode Python values that are null or just like a category, or raise a KeyError."""

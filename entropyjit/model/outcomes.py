@@ -102,7 +102,7 @@ class ClassifierModel(Model):
         for index, feature in enumerate(features):
             if feature.categories and index not in tested:
                 none, count = pa.array([], feature.categories.type), len(feature.categories)
-                features[index] = replace(feature, categories=none, n_dropped=count)
+                features[index] = replace(feature.with_categories(none), n_dropped=count)
         return replace(self, schema=replace(self.schema, features=tuple(features)))
 
     def event_position(self, event: Any = None) -> int:

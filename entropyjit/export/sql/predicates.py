@@ -40,7 +40,7 @@ class Predicates:
         Categories that this would confuse are marked with a capital, which no other key has.
         """
         dialect, column = self._dialect, self._dialect.column(feature)
-        trimmed, blanks = f"trim({column})", ("", *(feature.notation.null_markers or ()))
+        trimmed, blanks = f"trim({column})", ("", *(feature.plain_notation.null_markers or ()))
         key = trimmed
         for blank in dict.fromkeys(blanks):
             key = f"nullif({key}, {dialect.text(blank)})"
@@ -56,7 +56,7 @@ class Predicates:
         """Return the categories that only their own spelling matches."""
         if feature.name not in self._exact:
             assert feature.categories is not None
-            blanks, values = ("", *(feature.notation.null_markers or ())), feature.categories
+            blanks, values = ("", *(feature.plain_notation.null_markers or ())), feature.categories
             self._exact[feature.name] = {
                 value.as_py(): None
                 for value, is_twin in zip(values, has_twin(values).to_pylist(), strict=True)
@@ -67,7 +67,10 @@ class Predicates:
     def _column(self, feature: Feature) -> str:
         if feature.name not in self._columns:
             spell = self._text_column if is_text(feature.type) else self._dialect.column
-            self._columns[feature.name] = spell(feature)
+            column, null = spell(feature), feature.null_code
+            self._columns[feature.name] = (
+                column if null is None else f"coalesce({column}, {self._category(feature, null)})"
+            )
         return self._columns[feature.name]
 
     def _literal(self, feature: Feature, value: pa.Scalar) -> str:
