@@ -139,6 +139,13 @@ def may_hide_numbers(parts: list[ColumnStatistics]) -> bool:
     return was_text and len(kinds) > 1 and not parts[0].from_text
 
 
+def hidden_dates(parts: list[ColumnStatistics]) -> tuple[str, str | None] | None:
+    """Return a column's name and date format, if its text became dates in only some parts."""
+    dates = (own.feature for own in parts if own.n_filled and time_scale(own.feature.type))
+    first = next(dates, None)
+    return (first.name, first.notation.date_format) if first and may_hide_numbers(parts) else None
+
+
 def is_text_after_all(parts: list[ColumnStatistics]) -> bool:
     """Return whether a column that some parts read as numbers, dates or nulls is really text."""
     filled = [part for part in parts if part.n_filled]

@@ -6,11 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from entropyjit.data import number_text
-from entropyjit.data.csv_typing import NULL_SPELLINGS, STRAY_REMEDY, AmbiguousError, TextColumn
+from entropyjit.data import date_text, number_text
+from entropyjit.data.csv_typing import (
+    NULL_SPELLINGS,
+    STRAY_REMEDY,
+    AmbiguousError,
+    Origin,
+    TextColumn,
+)
 from entropyjit.data.feature import Feature, Kind, Notation
 from entropyjit.data.values import (
     Column,
@@ -29,19 +36,39 @@ Result = TypeVar("Result")
 # Text of no more values is categories, whatever it looks like.
 _FEW_NUMBERS, _FEW_CODES = 10, 30
 _MOST_STRAY_WORDS = 3
+_FIRST_FIELDS = 16
 _STARTS_LIKE_NUMBER = re.compile(r"\s*[-+.]?\d")
 
 
-def as_text_column(name: str, column: pa.ChunkedArray) -> TextColumn:
-    return TextColumn(name, decoded(column).cast(pa.large_string()).cast(pa.string()))
+def as_text_column(
+    name: str, column: pa.ChunkedArray, date_format: str | None = None
+) -> TextColumn:
+    text = decoded(column).cast(pa.large_string()).cast(pa.string())
+    return TextColumn(name, text, Origin(Notation(date_format=date_format)))
 
 
-def _hides_numbers(column: Column) -> bool:
+def _is_ordered(column: pa.ChunkedArray) -> bool:
+    return bool(getattr(column.type, "ordered", False))
+
+
+def _first_filled(fields: pa.ChunkedArray | pa.Array) -> str:
+    trimmed = map(str.strip, filter(None, fields.to_pylist()))
+    return next((field for field in trimmed if field and field not in NULL_SPELLINGS), "")
+
+
+def _starts_with_date(column: pa.ChunkedArray) -> bool:
+    first = _first_filled(column[:_FIRST_FIELDS])
+    if not first:
+        dictionary, indices = dictionary_of(column)
+        used = np.flatnonzero(np.bincount(indices)[: len(dictionary)])
+        first = _first_filled(comparable(dictionary).take(used[: number_text.PROBED_FIELDS]))
+    return date_text.is_full_date(first)
+
+
+def _hides_numbers(column: pa.ChunkedArray) -> bool:
     """Return whether a typed table's column is text only because some of its numbers are blank."""
-    if not isinstance(column, pa.ChunkedArray) or not is_text(value_type(column)):
-        return False
-    first = filter(None, column[: number_text.PROBED_FIELDS // 4].to_pylist())
-    if getattr(column.type, "ordered", False) or not any(map(_STARTS_LIKE_NUMBER.match, first)):
+    first = filter(None, column[:_FIRST_FIELDS].to_pylist())
+    if not any(map(_STARTS_LIKE_NUMBER.match, first)):
         return False
     values = pc.utf8_trim_whitespace(pc.unique(comparable(dictionary_of(column)[0])).drop_null())
     is_blank = pc.is_in(values, value_set=pa.array(["", *NULL_SPELLINGS], values.type))
@@ -56,8 +83,11 @@ def feature_values(
     """Return a feature's column for fitting, and how its fields were spelled if they were text."""
     if isinstance(column, TextColumn):
         return replace(column, holds_codes=column.holds_codes or categorical).infer(categorical)
-    if not categorical and _hides_numbers(column):
-        return as_text_column(name, column).infer()
+    if not categorical and is_text(value_type(column)) and not _is_ordered(column):
+        if _starts_with_date(column) and (dates := as_text_column(name, column).if_dates()):
+            return dates
+        if _hides_numbers(column):
+            return as_text_column(name, column).infer()
     return simplified(column), Notation()
 
 
@@ -95,6 +125,24 @@ def check_for_stray_text(feature: Feature, source: Column | TextColumn) -> None:
         warnings.warn(
             f"{cause} also {words[0]!r}, so they are read as categories. Convert it to numbers, "
             "or name it in categorical (--categorical).",
+            stacklevel=2,
+        )
+
+
+def check_for_unread_dates(feature: Feature) -> None:
+    """Warn of categories that are many dates, which no format was sure to fit."""
+    values = feature.categories
+    if feature.kind is not Kind.CATEGORY or not is_text(feature.type):
+        return
+    if values is None or len(values) <= _FEW_CODES:
+        return
+    if not date_text.is_full_date(example := values[len(values) // 3].as_py()):
+        return
+    if number_text.share_matching(values, date_text.LOOKS_LIKE_DATE) >= number_text.TYPED_SHARE:
+        warnings.warn(
+            f"Column {feature.name!r} holds dates such as {example!r}, but no single format is "
+            "sure to fit them all, so they are read as categories. Convert it to dates, or name "
+            "it in categorical (--categorical).",
             stacklevel=2,
         )
 

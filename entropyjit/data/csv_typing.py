@@ -215,6 +215,13 @@ class TextColumn:
             )
         return self._typed(dates, date_format=form)
 
+    def if_dates(self) -> Typed | None:
+        """Return the fields as dates, or None if some are no dates or their format is in doubt."""
+        try:
+            return self._as_dates(self._filled(self.text()))
+        except InputError:
+            return None
+
     def infer(self, categorical: bool = False) -> Typed:
         """Infer the type. A `categorical` column is text unless every field has one plain type."""
         if self.stays_text:

@@ -38,6 +38,11 @@ _EARLIEST_YEAR = 100
 _MOST_YEARS_AHEAD = 10
 
 
+def is_full_date(field: str) -> bool:
+    """Return whether text looks like a date with a year of four digits, as few codes do."""
+    return bool(re.search(r"\d{4}", field) and re.match(LOOKS_LIKE_DATE, field.strip()))
+
+
 def iso_dates(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return first_cast(text, _ISO_TYPES)
 

@@ -52,14 +52,20 @@ class Retyping(NamedTuple):
 
     as_csv: frozenset[str] = frozenset()  # text of a typed table, to be typed as CSV is
     as_text: frozenset[str] = frozenset()
+    as_dates: tuple[tuple[str, str | None], ...] = ()  # text of a typed table, and its date format
 
 
 def _retyped(table: Table, retyping: Retyping) -> Table:
+    date_formats = dict(retyping.as_dates)
+
     @lru_cache(None)  # Each column is asked for twice.
     def fetch(index: int) -> Any:
         column, name = table.fetch(index), table.names[index]
         if isinstance(column, TextColumn):
             return replace(column, stays_text=name in retyping.as_text)
+        if name in date_formats and is_text(value_type(column)):
+            text = as_text_column(name, column, date_formats[name])
+            return replace(text, stays_text=name in retyping.as_text or text.if_dates() is None)
         if name in retyping.as_csv and is_text(value_type(column)):
             return replace(as_text_column(name, column), stays_text=name in retyping.as_text)
         return column
@@ -85,10 +91,12 @@ def _column_statistics(table: Table, column: TrainingColumn) -> ColumnStatistics
     return ColumnStatistics(feature, int(n_filled), from_text, value_rows)
 
 
-def scan_part(table: Table, y: Any, reading: Reading, retyping: Retyping) -> PartStatistics:
+def scan_part(
+    table: Table, y: Any, y_name: Any, reading: Reading, retyping: Retyping
+) -> PartStatistics:
     """Summarize one part, typed as if it were the whole table."""
     table = _retyped(table, retyping)
-    typed = type_table(table, y, reading, Workers(1))
+    typed = type_table(table, y, y_name, reading, Workers(1))
     found, codes, weights = typed.findings, typed.labels.codes, typed.labels.weights
     target, classes = found.schema.target, found.schema.classes
     from_text = target is not None and isinstance(table.fetch(table.index(target, "")), TextColumn)
@@ -125,7 +133,7 @@ def merge_parts(parts: list[PartStatistics], room: Room) -> PartStatistics:
     if any(family.capacity for family in columns[-1]):
         raise labels.too_many_classes(parts[0].first.schema.target)
     return PartStatistics(
-        parts[0].first,
+        replace(parts[0].first, leaks=frozenset.intersection(*(own.first.leaks for own in parts))),
         columns,
         sum((part.class_rows for part in parts), Counter()),
         sum((part.class_weights for part in parts), Counter()),

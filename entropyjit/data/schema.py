@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from entropyjit.data.column_types import check_for_unread_dates
 from entropyjit.data.feature import Feature
 from entropyjit.data.labels import Scaling, check_labels, weight_scaling
+from entropyjit.data.leaks import without_leaks
 from entropyjit.data.letter_case import case_twins
 from entropyjit.data.null_words import with_null_words
 from entropyjit.errors import listed
-from entropyjit.io.column_names import UNNAMED_INDEX
 from entropyjit.kernels.arrays import Floats
 
 
@@ -50,16 +51,15 @@ class Findings:
     n_unlabelled: int
     from_csv: bool
     y_name: Any  # the name of y, if it is a series
+    declared: frozenset[str]  # the features that `categorical` names
+    leaks: frozenset[str]  # the features that turned out to be the target or a row number
     with_nulls: frozenset[str]  # the features of categories that some row has no value for
 
 
 def _warn_of_doubtful_columns(found: Findings) -> None:
-    names = {feature.name for feature in found.schema.features}
-    leaks = [(found.y_name, "has the name of y"), (UNNAMED_INDEX[1], "looks like a row number")]
-    for name, what in leaks:
-        if isinstance(name, str) and name in names:
-            message = f"Column {name!r} {what}, and may give the class away. If so, drop it from X."
-            warnings.warn(message, stacklevel=2)
+    for feature in found.schema.features:
+        if feature.name not in found.declared:
+            check_for_unread_dates(feature)
     for feature in found.schema.features if found.from_csv else ():
         if feature.categories is not None and (twins := case_twins(feature.categories)):
             warnings.warn(
@@ -73,11 +73,13 @@ def settle_schema(
     found: Findings, class_weight: Any, keeps_empty_classes: bool
 ) -> tuple[Schema, Scaling, NDArray[np.bool_]]:
     """Check the findings. Return the schema, the weight scaling and a mask of the kept classes."""
-    features = (with_null_words(f, f.name in found.with_nulls) for f in found.schema.features)
-    schema = replace(found.schema, features=tuple(features))
+    schema = found.schema
     check_labels(schema.classes, schema.target, found.from_csv, found.n_unlabelled, found.n_rows)
     n_weighted = int(found.class_rows.sum())
     scaling = weight_scaling(schema.classes, found.class_weights, n_weighted, class_weight)
+    kept = without_leaks(schema.features, found.leaks, found.y_name)
+    features = tuple(with_null_words(own, own.name in found.with_nulls) for own in kept)
+    schema = replace(schema, features=features)
     _warn_of_doubtful_columns(found)
     is_kept = (found.class_rows > 0) | keeps_empty_classes
     if not is_kept.all():

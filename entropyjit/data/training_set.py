@@ -9,6 +9,7 @@ from entropyjit.data import labels
 from entropyjit.data.column_types import each_column
 from entropyjit.data.feature import Feature
 from entropyjit.data.labels import Labels
+from entropyjit.data.leaks import find_leaks
 from entropyjit.data.limits import check_size
 from entropyjit.data.schema import Findings, Schema, settle_schema
 from entropyjit.data.table import Table
@@ -50,7 +51,7 @@ class TypedTable:
     findings: Findings
 
 
-def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> TypedTable:
+def type_table(table: Table, y: Any, y_name: Any, reading: Reading, workers: Workers) -> TypedTable:
     """Read the labels, the weights and each feature, leaving out rows without a label or weight."""
     table, given = labels.split_off_weights(table, reading.sample_weight)
     reader = ColumnReader(table, y, reading)
@@ -71,7 +72,9 @@ def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> Type
         n_rows=table.n_rows,
         n_unlabelled=n_unlabelled,
         from_csv=table.from_csv,
-        y_name=getattr(y, "name", None),
+        y_name=y_name,
+        declared=reader.declared_names,
+        leaks=find_leaks(table, features, y_name, codes),
         with_nulls=frozenset(
             own.feature.name
             for own in columns
@@ -83,7 +86,7 @@ def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> Type
 
 def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
     """Type a whole table, settle its schema, and scale its weights."""
-    typed = type_table(table, y, reading, workers)
+    typed = type_table(table, y, getattr(y, "name", None), reading, workers)
     schema, scaling, is_kept = settle_schema(
         typed.findings, reading.class_weight, not reading.only_numbers
     )

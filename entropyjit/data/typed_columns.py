@@ -174,6 +174,10 @@ class ColumnReader:
                     "columns names the target or an ignored column. Name only features."
                 )
 
+    @property
+    def declared_names(self) -> frozenset[str]:
+        return frozenset(self._table.names[index] for index in self._declared)
+
     def read(self, index: int, kept: Ints | None) -> TrainingColumn:
         table, name, is_declared = self._table, self._table.names[index], index in self._declared
         if self._chosen is not None and index not in self._chosen:

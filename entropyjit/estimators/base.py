@@ -23,7 +23,10 @@ _DERIVED = ("classes_", "n_features_in_", "feature_names_in_")
 def flattened(y: Any, warn: bool) -> Any:
     """Flatten labels that came as a 2-D table of one column."""
     is_table = not is_dask(y) and len(getattr(y, "shape", ())) == 2
-    return column_or_1d(y, warn=warn) if is_table else y
+    if not is_table:
+        return y
+    values = column_or_1d(y, warn=warn)
+    return y.iloc[:, 0] if hasattr(y, "iloc") else values  # A series keeps the column's name.
 
 
 class Estimator(BaseEstimator, Parameters, Generic[Fitted]):

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from entropyjit.data.column_statistics import is_text_after_all, may_hide_numbers
+from entropyjit.data.column_statistics import hidden_dates, is_text_after_all, may_hide_numbers
 from entropyjit.data.labels import Scaling
 from entropyjit.data.part_statistics import (
     PartStatistics,
@@ -47,17 +48,20 @@ class SchemaScan:
         return not np.array_equal(self.class_rows, self.class_weights)
 
 
-def _scan_one(reading: Reading, retyping: Retyping, part: LabelledPart) -> PartStatistics | None:
+def _scan_one(
+    y_name: Any, reading: Reading, retyping: Retyping, part: LabelledPart
+) -> PartStatistics | None:
     reading = replace(reading, sample_weight=part.weights, few_values=0)
-    return scan_part(part.table, part.y, reading, retyping) if part.table.n_rows else None
+    return scan_part(part.table, part.y, y_name, reading, retyping) if part.table.n_rows else None
 
 
 def _scan_all(
     source: Input, reading: Reading, retyping: Retyping
 ) -> tuple[list[int], PartStatistics]:
-    parts = source.without_floats if reading.categorical is None else source.parts
+    needs_floats = reading.categorical is not None or source.y_name is not None
+    parts = source.parts if needs_floats else source.without_floats
     part_rows, scanned = [], []
-    for own in parts.results(partial(_scan_one, reading, retyping)):
+    for own in parts.results(partial(_scan_one, source.y_name, reading, retyping)):
         part_rows.append(own.n_rows if own else 0)
         scanned += [own] if own else []
         is_large = sum(own.n_bytes for own in scanned[1:]) > source.budget.room.n_bytes
@@ -76,17 +80,19 @@ def _usual_weight(rows: Floats, mean_logs: Floats, scaling: Scaling) -> float:
 
 
 def scan_schema(source: Input, reading: Reading) -> SchemaScan:
-    """Read the table once, and again if its parts disagree on whether some text is numbers."""
+    """Read the table once, and again if its parts disagree on whether text is numbers or dates."""
     is_scaled = reading.sample_weight is not None or reading.class_weight is not None
     # Weights and labels stay with their parts, and need not travel with the settings.
     reading = replace(reading, sample_weight=None)
     part_rows, whole = _scan_all(source, reading, retyping := Retyping())
+    if dates := tuple(filter(None, map(hidden_dates, whole.columns))):
+        part_rows, whole = _scan_all(source, reading, retyping := Retyping(as_dates=dates))
     for field, applies in (("as_csv", may_hide_numbers), ("as_text", is_text_after_all)):
         if names := frozenset(own[0].feature.name for own in whole.columns if applies(own)):
             retyping = retyping._replace(**{field: names})
             part_rows, whole = _scan_all(source, reading, retyping)
     found, columns, mean_logs = findings_of(whole, source.budget.room)
-    found = replace(found, y_name=source.y_name)
+    columns = [own for own in columns if own.feature.name not in found.leaks]
     schema, scaling, is_kept = settle_schema(found, reading.class_weight, not reading.only_numbers)
     class_weights = scaling.apply(found.class_weights[is_kept], slice(None))
     class_rows = found.class_rows[is_kept] * (class_weights > 0)
