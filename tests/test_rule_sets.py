@@ -50,6 +50,8 @@ def test_coverage_and_decisions_agree_with_the_twin(table):
     assert ej.explain(model, X)["rules"].to_pylist() == fired
     matches[:, -1] = first == model.n_rules_
     is_right = labels[:, np.newaxis] == rules["class"].to_numpy()
+    np.testing.assert_allclose(rules["matched_rows"], matches.sum(axis=0))
+    matches &= first[:, np.newaxis] == np.arange(len(rules))
     np.testing.assert_allclose(rules["rows"], matches.sum(axis=0))
     np.testing.assert_allclose(rules["decided_rows"], np.bincount(first, minlength=len(rules)))
     np.testing.assert_allclose(rules["support"], weights @ matches / weights.sum())

@@ -18,12 +18,11 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
 def rule_set_measures(model: RuleModel, event: int | None) -> dict[str, Floats]:
     """Compute each rule's figures, keyed by their column names in `export_rules`.
 
-    They are of all the rows that it matches, and for the default rule of those that match no other.
+    They are of the rows that it decides, since its class comes from those.
     """
     rules, own = model.rules, (np.arange(model.rules.n_rules + 1), model.rules.label)
     matched = rules.matched_weights if rules.matched_rows is None else rules.matched_rows
-    weights = np.vstack([rules.matched_weights[:-1], rules.class_weights[-1]])
-    rows, totals = np.vstack([matched[:-1], rules.rows_by_class[-1]]), rules.matched_weights[-1]
+    weights, rows, totals = rules.class_weights, rules.rows_by_class, model.class_weights
     confidence = _ratio(weights[own], weights.sum(axis=1))
     measures = {"rows": rows.sum(axis=1)}
     measures |= {} if rules.class_rows is None else {"weight": weights.sum(axis=1)}
@@ -32,6 +31,7 @@ def rule_set_measures(model: RuleModel, event: int | None) -> dict[str, Floats]:
         "confidence": confidence,
         "lift": _ratio(confidence, totals[rules.label] / totals.sum()),
         "decided_rows": rules.rows,
+        "matched_rows": np.append(matched[:-1].sum(axis=1), rules.rows[-1]),
     }
     if event is not None:
         name, rates = model.classes[event].as_py(), _ratio(rows[:, event], measures["rows"])
@@ -47,6 +47,17 @@ def rule_texts(model: RuleModel) -> list[str]:
     return [*map(Wording().show_all, model.conditions[:-1]), OTHERWISE]
 
 
+def _picked_out(model: RuleModel, index: int) -> str:
+    """Name the class that a rule says most about, which explains a rule whose own lift is low."""
+    rates, shares = (
+        own / own.sum() for own in (model.rules.class_weights[index], model.class_weights)
+    )
+    lifts = _ratio(rates, shares)
+    label = int((rates * np.log(lifts.clip(1))).argmax())
+    name = show_value(model.classes[label])
+    return f"; picks out {name}: {show_rate(rates[label])}, lift {lifts[label]:.2f}"
+
+
 def rule_set_text(model: RuleModel, event: int | None) -> str:
     measures, classes = rule_set_measures(model, None), list(map(show_value, model.classes))
     lines = ["The first rule that a row matches decides.\n"]
@@ -56,6 +67,8 @@ def rule_set_text(model: RuleModel, event: int | None) -> str:
         rows = show_rows(figures["rows"], figures.get("weight"))
         rates = ", ".join(f"{n} {show_rate(figures[n])}" for n in ("support", "confidence"))
         remark = f"{rows}; {rates}, lift {figures['lift']:.2f}"
+        if figures["rows"] and round(figures["lift"], 2) < 1:
+            remark += _picked_out(model, index)
         lines.append(f"{start}\n    then {classes[label]} ({remark})")
         if event is not None:
             lines.append(

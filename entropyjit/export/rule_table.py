@@ -118,7 +118,7 @@ def export_rules(model: Any, *, event: Any = None) -> pa.Table:
         `rows`, their `weight` if they have one, `support` (their share of all), `confidence` (the
         class's share of them) and `lift`. For an event there are also `rate_<event>`,
         `lift_<event>` and `proba_<event>`. A rule set has `number` in place of `leaf`, adds
-        `decided_rows`, and ends with its default rule.
+        `decided_rows` and `matched_rows`, and ends with its default rule.
 
     Example:
         >>> import entropyjit as ej

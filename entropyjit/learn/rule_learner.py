@@ -40,9 +40,18 @@ _PRIOR_ROWS = 2.0
 _COUNTED_ROWS = 1 << 14
 
 
-def _probabilities(class_weights: Floats, tuner: Tuner) -> Floats:
-    smoothed = class_weights + _PRIOR_ROWS * tuner.row_weight * tuner.trials.class_shares
+def _probabilities(class_weights: Floats, tuner: Tuner, priors: Floats | None = None) -> Floats:
+    priors = tuner.trials.class_shares if priors is None else priors
+    smoothed = class_weights + _PRIOR_ROWS * tuner.row_weight * priors
     return smoothed / smoothed.sum(axis=1, keepdims=True)
+
+
+def _final_probabilities(rules: RuleSet, tuner: Tuner) -> Floats:
+    """Smooth each rule's class rates. Where its own rows tie, all that it matches break the tie."""
+    decided = rules.class_weights
+    is_tied = (decided == decided.max(axis=1, keepdims=True)).sum(axis=1, keepdims=True) > 1
+    matched = _probabilities(rules.matched_weights, tuner)
+    return _probabilities(decided, tuner, np.where(is_tied, matched, tuner.trials.class_shares))
 
 
 class _RuleLearner:
@@ -194,5 +203,5 @@ def learn_rules(data: TrainingSet, settings: RuleSettings, workers: Workers) -> 
     data, evidence = as_evidence(data, settings, workers)
     learner = _RuleLearner(_sampled(evidence, settings.tuning_seed), settings, workers)
     rules, tuner = _with_rows(learner.learn(), data, workers), learner.tuner
-    values = _probabilities(rules.class_weights, tuner)
+    values = _final_probabilities(rules, tuner)
     return RuleModel(data.schema, replace(rules, values=values, costs=tuner.loss.costs))
