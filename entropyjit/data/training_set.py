@@ -91,7 +91,8 @@ def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) 
         typed.findings, reading.class_weight, not reading.only_numbers
     )
     by_name = {column.feature.name: column for column in typed.columns}
-    columns = [replace(by_name[feature.name], feature=feature) for feature in schema.features]
+    kept = ((by_name[feature.name], feature) for feature in schema.features)
+    columns = [own if own.feature is f else replace(own, feature=f) for own, f in kept]
     data = TrainingSet(columns, typed.labels, schema.target, schema.named)
     if typed.labels.weights is None and reading.class_weight is None:
         return data

@@ -1,12 +1,18 @@
 """Make the first pass over a table in parts, which finds its schema and its class weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from entropyjit.data.column_statistics import hidden_dates, is_text_after_all, may_hide_numbers
+from entropyjit.data.column_statistics import (
+    ColumnStatistics,
+    hidden_dates,
+    is_text_after_all,
+    may_hide_numbers,
+)
 from entropyjit.data.labels import Scaling
 from entropyjit.data.part_statistics import (
     PartStatistics,
@@ -85,12 +91,16 @@ def scan_schema(source: Input, reading: Reading) -> SchemaScan:
     # Weights and labels stay with their parts, and need not travel with the settings.
     reading = replace(reading, sample_weight=None)
     part_rows, whole = _scan_all(source, reading, retyping := Retyping())
+
+    def names(applies: Callable[[list[ColumnStatistics]], bool]) -> frozenset[str]:
+        return frozenset(own[0].feature.name for own in whole.columns if applies(own))
+
     if dates := tuple(filter(None, map(hidden_dates, whole.columns))):
         part_rows, whole = _scan_all(source, reading, retyping := Retyping(as_dates=dates))
-    for field, applies in (("as_csv", may_hide_numbers), ("as_text", is_text_after_all)):
-        if names := frozenset(own[0].feature.name for own in whole.columns if applies(own)):
-            retyping = retyping._replace(**{field: names})
-            part_rows, whole = _scan_all(source, reading, retyping)
+    if numbers := names(may_hide_numbers):
+        part_rows, whole = _scan_all(source, reading, retyping := retyping._replace(as_csv=numbers))
+    if text := names(is_text_after_all):
+        part_rows, whole = _scan_all(source, reading, retyping._replace(as_text=text))
     found, columns, mean_logs = findings_of(whole, source.budget.room)
     columns = [own for own in columns if own.feature.name not in found.leaks]
     schema, scaling, is_kept = settle_schema(found, reading.class_weight, not reading.only_numbers)
