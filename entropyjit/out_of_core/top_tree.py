@@ -131,8 +131,6 @@ def grow_top_tree(
             final.append(partition)
             continue
         top, partitions = split_partition(partition, top, scan, budget)
-        first = len(growing.nodes)
-        waiting += [replace(own, node=own.node + first) for own in partitions]
+        waiting += [replace(own, node=own.node + len(growing.nodes) - 1) for own in partitions]
         growing = graft(growing, [(top, np.array([partition.node]))])
-        growing.nodes["n_children"][first] = 0  # Grafting leaves an unreachable copy of the root.
     return TopTree(growing, fitting, final)
