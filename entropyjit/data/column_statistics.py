@@ -39,7 +39,7 @@ class ColumnStatistics:
     feature: Feature
     n_filled: int
     from_text: bool  # its type was inferred from CSV fields or folder names
-    value_rows: Ints | None  # the row count of each category, for a feature of unordered categories
+    value_rows: Ints | None  # the row count of each category, for a feature that has categories
     # If it has more categories than can be held, it lists only some, and at most this many.
     capacity: int | None = None
     most_dropped: int = 0  # the highest known row count of any category that was dropped

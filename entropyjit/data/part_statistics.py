@@ -86,7 +86,7 @@ def _column_statistics(table: Table, column: TrainingColumn) -> ColumnStatistics
         n_filled = np.count_nonzero(is_filled)
     else:
         n_filled = len(values) - values.null_count
-    if feature.kind is Kind.CATEGORY:
+    if feature.categories is not None:
         value_rows = np.bincount(values + 1, minlength=(column.n_codes or 0) + 1)[1:]
     return ColumnStatistics(feature, int(n_filled), from_text, value_rows)
 

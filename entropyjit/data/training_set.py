@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from entropyjit.data import labels
 from entropyjit.data.column_types import each_column
@@ -14,7 +15,7 @@ from entropyjit.data.limits import check_size
 from entropyjit.data.schema import Findings, Schema, settle_schema
 from entropyjit.data.table import Table
 from entropyjit.data.typed_columns import ColumnReader, Reading, TrainingColumn
-from entropyjit.data.values import MISSING_CODE
+from entropyjit.data.values import MISSING_CODE, StoredColumn
 from entropyjit.kernels.arrays import Ints
 from entropyjit.workers import Workers
 
@@ -36,6 +37,15 @@ class TrainingSet:
     @property
     def schema(self) -> Schema:
         return Schema(self.features, self.labels.classes, self.target, self.named)
+
+    def in_memory(self, workers: Workers) -> "TrainingSet":
+        """Read any stored columns, for work that goes over the values many times."""
+        return replace(self, columns=workers.map(TrainingColumn.in_memory, self.columns))
+
+    def forget_reads(self) -> None:
+        """Give back the memory in which stored columns were read, which Arrow would keep."""
+        if any(isinstance(column.values, StoredColumn) for column in self.columns):
+            pa.default_memory_pool().release_unused()
 
     def take(self, rows: Ints) -> "TrainingSet":
         columns = [column.take(rows) for column in self.columns]
@@ -63,7 +73,11 @@ def type_table(table: Table, y: Any, y_name: Any, reading: Reading, workers: Wor
     is_kept = is_kept if own.weights is None else own.weights > 0
     mask = None if is_kept.all() else is_kept
     own = own if mask is None else own.take(mask)
-    columns = each_column(lambda index: reader.read(index, mask), reader.features, workers.map)
+    columns = each_column(
+        lambda index: reader.read(index, mask),
+        reader.features,
+        workers.for_columns(table.n_rows).map,
+    )
     features = tuple(column.feature for column in columns)
     findings = Findings(
         Schema(features, classes, labels.target_name(table, y), table.named),

@@ -38,7 +38,7 @@ def _from_json(value: Any, is_key: bool = False) -> Any:
         return value
     if "bytes" in value:
         return bytes.fromhex(value["bytes"])
-    return {_from_json(key, True): item for key, item in value["pairs"]}
+    return {_from_json(key, True): _from_json(item) for key, item in value["pairs"]}
 
 
 def save_model(parameters: Parameters, model: Model, path: StrPath) -> None:

@@ -198,7 +198,7 @@ def _copy_sets(data: TrainingSet) -> Ints | None:
 
 def _is_key(column: TrainingColumn, labels: Labels) -> bool:
     """Check whether a column's values repeat so seldom that it would hide any copies."""
-    codes, n_classes = labels.codes, len(labels.classes)
+    column, codes, n_classes = column.in_memory(), labels.codes, len(labels.classes)
     n_first = min(_FIRST_ROWS, len(codes))
     if len(_repeats(_hashes_of([column.take(slice(n_first))], n_first))) > n_first / 2:
         return False

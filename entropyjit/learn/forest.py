@@ -85,7 +85,9 @@ def learn_forest(data: TrainingSet, settings: ForestSettings, workers: Workers) 
         ends = router.traversal(tree, _ROOM_DIVISOR).score_arrays(
             router.columns(tree, out), len(out)
         )
-        return tree, tree.importances(n_features), out, tree.probabilities.take(ends.nodes, axis=0)
+        votes = tree.probabilities.take(ends.nodes, axis=0)
+        # The copy has none of the cached arrays, which would double the forest's memory.
+        return replace(tree), tree.importances(n_features), out, votes
 
     seeds = np.random.default_rng(settings.tuning_seed).integers(2**62, size=settings.n_trees)
     trees: list[Tree] = []

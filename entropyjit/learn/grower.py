@@ -106,16 +106,17 @@ class _Branch(NamedTuple):
     task: Task[tuple[Growth, list["_Branch"]]]
 
 
-def _size(pending: Records) -> Ints:
+def _size(pending: Any) -> Any:
     return pending["stop"] - pending["start"]
 
 
 def _batches(pending: Records, most_rows: int) -> list[Records]:
     """Divide a stack into its large nodes, and runs of small ones with about `most_rows` rows."""
-    starts, n_rows = [], most_rows
+    starts, n_rows = list[int](), most_rows
     for index, size in enumerate(_size(pending).tolist()):
         if (n_rows := n_rows + size) > most_rows:
-            starts, n_rows = [*starts, index], size
+            starts.append(index)
+            n_rows = size
     return [pending[start:stop] for start, stop in itertools.pairwise([*starts, len(pending)])]
 
 
@@ -257,6 +258,7 @@ class Grower:
         for roots, task in branches:
             growth, own = workers.help_with(task)
             subtrees.append((_growing_tree_of(growth, n_classes), roots))
-            branches += [_Branch(roots + n_nodes, task) for roots, task in own]
-            n_nodes += len(subtrees[-1][0].nodes)
+            offset = n_nodes - len(roots)
+            branches += [branch._replace(roots=branch.roots + offset) for branch in own]
+            n_nodes = offset + len(subtrees[-1][0].nodes)
         return top_tree, subtrees

@@ -39,7 +39,6 @@ class ForestSettings(Settings):
 
 @dataclass(frozen=True)
 class BoostSettings(Settings):
-    n_trees: int | None = None  # None lets held-out rows choose, up to `most_trees`
-    most_trees: int = 2000
+    n_trees: int | None = None  # None lets held-out rows choose
     learning_rate: float = 0.1
     max_depth: int | None = None

@@ -40,7 +40,7 @@ class SchemaScan:
     scaling: Scaling | None  # of the given weights; None if every row counts 1
     usual_weight: float  # the typical row weight, which counts as one row of evidence
     part_rows: list[int]
-    value_rows: dict[int, Ints]  # by feature of unordered categories, each one's row count
+    value_rows: dict[int, Ints]  # by categorical feature, each one's row count
     # The features that list only their most frequent values, each with its `capacity` and
     # `most_dropped`.
     overflowing: dict[int, tuple[int, int]]

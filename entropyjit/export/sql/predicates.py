@@ -9,7 +9,7 @@ import pyarrow as pa
 from entropyjit.data.feature import Feature
 from entropyjit.data.float_widths import DOUBLE_BITS, float_bits, limits_at_width
 from entropyjit.data.letter_case import has_twin
-from entropyjit.export.sql.dialects import Dialect
+from entropyjit.export.sql.dialects import SPACES, Dialect
 from entropyjit.io.arrow_types import is_text, time_scale
 from entropyjit.kernels.arrays import groups_of
 from entropyjit.model.bins import ColumnBins
@@ -27,6 +27,11 @@ def sql_limit(feature: Feature, bound: int | float) -> int | float:
     return math.nextafter(moved, math.inf) if feature.walls and math.isfinite(bound) else moved
 
 
+def _blanks(feature: Feature) -> dict[str, None]:
+    """Return the texts that mean null."""
+    return dict.fromkeys(("", *(feature.plain_notation.null_markers or ())))
+
+
 class Predicates:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
@@ -40,9 +45,8 @@ class Predicates:
         Categories that this would confuse are marked with a capital, which no other key has.
         """
         dialect, column = self._dialect, self._dialect.column(feature)
-        trimmed, blanks = f"trim({column})", ("", *(feature.plain_notation.null_markers or ()))
-        key = trimmed
-        for blank in dict.fromkeys(blanks):
+        key = trimmed = dialect.trimmed(column)
+        for blank in _blanks(feature):
             key = f"nullif({key}, {dialect.text(blank)})"
         if not (exact := [dialect.text(own) for own in self._exact_values(feature)]):
             return f"lower({key})"
@@ -56,11 +60,11 @@ class Predicates:
         """Return the categories that only their own spelling matches."""
         if feature.name not in self._exact:
             assert feature.categories is not None
-            blanks, values = ("", *(feature.plain_notation.null_markers or ())), feature.categories
+            blanks, values = _blanks(feature), feature.categories
             self._exact[feature.name] = {
                 value.as_py(): None
                 for value, is_twin in zip(values, has_twin(values).to_pylist(), strict=True)
-                if (is_twin or value.as_py().strip(" ") in blanks) and self._dialect.holds(value)
+                if (is_twin or value.as_py().strip(SPACES) in blanks) and self._dialect.holds(value)
             }
         return self._exact[feature.name]
 
@@ -79,8 +83,10 @@ class Predicates:
         if (text := value.as_py()) in self._exact_values(feature):
             return self._dialect.text(f"X{text}")
         if text.isascii():
-            return self._dialect.text(text.strip(" ").lower())
-        return f"lower({self._dialect.text(text.strip(' '))})"  # Engines differ on other letters.
+            return self._dialect.text(text.strip(SPACES).lower())
+        return (
+            f"lower({self._dialect.text(text.strip(SPACES))})"  # Engines differ on other letters.
+        )
 
     def _category(self, feature: Feature, code: int) -> str:
         """Return a category's literal, or "" if the database cannot store it."""
@@ -147,7 +153,7 @@ class Predicates:
     def column_bin(self, feature: Feature, bins: ColumnBins, names: list[str]) -> str:
         """Return a CASE that gives a discretizer's bin. `names` has those of all but the nulls."""
         if bins.groups is not None:
-            groups = groups_of(bins.groups) if len(bins.groups) else {}
+            groups = groups_of(bins.groups)
             tests = {
                 i: Condition(feature, 0, False, tuple(own.tolist())) for i, own in groups.items()
             }
