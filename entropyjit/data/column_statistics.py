@@ -39,7 +39,7 @@ class ColumnStatistics:
     feature: Feature
     n_filled: int
     from_text: bool  # its type was inferred from CSV fields or folder names
-    value_rows: Ints | None  # the row count of each category, for a feature of unordered categories
+    value_rows: Ints | None  # the row count of each category, for a feature that has categories
     # If it has more categories than can be held, it lists only some, and at most this many.
     capacity: int | None = None
     most_dropped: int = 0  # the highest known row count of any category that was dropped
@@ -137,6 +137,13 @@ def may_hide_numbers(parts: list[ColumnStatistics]) -> bool:
     kinds = {is_text(part.feature.type) for part in parts if part.n_filled}
     was_text = any(part.feature.notation.null_markers is not None for part in parts)
     return was_text and len(kinds) > 1 and not parts[0].from_text
+
+
+def hidden_dates(parts: list[ColumnStatistics]) -> tuple[str, str | None] | None:
+    """Return a column's name and date format, if its text became dates in only some parts."""
+    dates = (own.feature for own in parts if own.n_filled and time_scale(own.feature.type))
+    first = next(dates, None)
+    return (first.name, first.notation.date_format) if first and may_hide_numbers(parts) else None
 
 
 def is_text_after_all(parts: list[ColumnStatistics]) -> bool:

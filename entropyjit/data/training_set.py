@@ -10,6 +10,7 @@ from entropyjit.data import labels
 from entropyjit.data.column_types import each_column
 from entropyjit.data.feature import Feature
 from entropyjit.data.labels import Labels
+from entropyjit.data.leaks import find_leaks
 from entropyjit.data.limits import check_size
 from entropyjit.data.schema import Findings, Schema, settle_schema
 from entropyjit.data.table import Table
@@ -60,7 +61,7 @@ class TypedTable:
     findings: Findings
 
 
-def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> TypedTable:
+def type_table(table: Table, y: Any, y_name: Any, reading: Reading, workers: Workers) -> TypedTable:
     """Read the labels, the weights and each feature, leaving out rows without a label or weight."""
     table, given = labels.split_off_weights(table, reading.sample_weight)
     reader = ColumnReader(table, y, reading)
@@ -85,18 +86,28 @@ def type_table(table: Table, y: Any, reading: Reading, workers: Workers) -> Type
         n_rows=table.n_rows,
         n_unlabelled=n_unlabelled,
         from_csv=table.from_csv,
-        y_name=getattr(y, "name", None),
+        y_name=y_name,
+        declared=reader.declared_names,
+        leaks=find_leaks(table, features, y_name, codes),
+        with_nulls=frozenset(
+            own.feature.name
+            for own in columns
+            if own.feature.categories is not None and np.any(own.values == MISSING_CODE)
+        ),
     )
     return TypedTable(columns, own, findings)
 
 
 def read_training_set(table: Table, y: Any, reading: Reading, workers: Workers) -> TrainingSet:
     """Type a whole table, settle its schema, and scale its weights."""
-    typed = type_table(table, y, reading, workers)
+    typed = type_table(table, y, getattr(y, "name", None), reading, workers)
     schema, scaling, is_kept = settle_schema(
         typed.findings, reading.class_weight, not reading.only_numbers
     )
-    data = TrainingSet(typed.columns, typed.labels, schema.target, schema.named)
+    by_name = {column.feature.name: column for column in typed.columns}
+    kept = ((by_name[feature.name], feature) for feature in schema.features)
+    columns = [own if own.feature is f else replace(own, feature=f) for own, f in kept]
+    data = TrainingSet(columns, typed.labels, schema.target, schema.named)
     if typed.labels.weights is None and reading.class_weight is None:
         return data
     codes, given = typed.labels.codes, typed.labels.weights

@@ -44,10 +44,10 @@ def leaf_measures(book: Rulebook, leaves: list[int]) -> dict[str, Floats]:
 
 
 def rule_set_measures(model: RuleModel, event: int | None) -> dict[str, Floats]:
-    """Measure each rule on all rows that it matches, and the default on those that it decides."""
+    """Measure each rule on the rows that it decides, since its class comes from those."""
     rules = model.rules
     matched = rules.matched_weights if rules.matched_rows is None else rules.matched_rows
-    rows = np.vstack([matched[:-1], rules.rows_by_class[-1]])
-    weights = np.vstack([rules.matched_weights[:-1], rules.class_weights[-1]])
-    measures = _of_predictions(model, rules.label, rows, weights) | {"decided_rows": rules.rows}
-    return measures | _of_event(model, event, rows, rules.probabilities)
+    measures = _of_predictions(model, rules.label, rules.rows_by_class, rules.class_weights)
+    measures["decided_rows"] = rules.rows
+    measures["matched_rows"] = np.append(matched[:-1].sum(axis=1), rules.rows[-1])
+    return measures | _of_event(model, event, rules.rows_by_class, rules.probabilities)

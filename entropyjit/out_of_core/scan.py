@@ -1,12 +1,18 @@
 """Make the first pass over a table in parts, which finds its schema and its class weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from entropyjit.data.column_statistics import is_text_after_all, may_hide_numbers
-from entropyjit.data.feature import Kind
+from entropyjit.data.column_statistics import (
+    ColumnStatistics,
+    hidden_dates,
+    is_text_after_all,
+    may_hide_numbers,
+)
 from entropyjit.data.labels import Scaling
 from entropyjit.data.part_statistics import (
     PartStatistics,
@@ -16,12 +22,10 @@ from entropyjit.data.part_statistics import (
     scan_part,
 )
 from entropyjit.data.schema import Schema, settle_schema
-from entropyjit.data.training_set import type_table
 from entropyjit.data.typed_columns import Reading
 from entropyjit.errors import InputError
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.out_of_core.inputs import Input, LabelledPart
-from entropyjit.workers import Workers
 
 _MERGED_AT_ONCE = 16
 
@@ -50,35 +54,20 @@ class SchemaScan:
         return not np.array_equal(self.class_rows, self.class_weights)
 
 
-def _with_ordered_rows(
-    scanned: PartStatistics, part: LabelledPart, reading: Reading
-) -> PartStatistics:
-    """Count the rows of each ordered category too, since its rare values may be pooled."""
-    features = [own.feature for (own,) in scanned.columns[:-1]]
-    if not (ordered := [i for i, own in enumerate(features) if own.kind is Kind.ORDERED]):
-        return scanned
-    reading = replace(reading, only=[features[index].name for index in ordered])
-    typed, columns = type_table(part.table, part.y, reading, Workers(1)), list(scanned.columns)
-    for index in ordered:
-        column = typed.columns[index]
-        rows = np.bincount(column.values + 1, minlength=(column.n_codes or 0) + 1)[1:]
-        columns[index] = [replace(columns[index][0], value_rows=rows)]
-    return replace(scanned, columns=columns)
-
-
-def _scan_one(reading: Reading, retyping: Retyping, part: LabelledPart) -> PartStatistics | None:
+def _scan_one(
+    y_name: Any, reading: Reading, retyping: Retyping, part: LabelledPart
+) -> PartStatistics | None:
     reading = replace(reading, sample_weight=part.weights, few_values=0)
-    if not part.table.n_rows:
-        return None
-    return _with_ordered_rows(scan_part(part.table, part.y, reading, retyping), part, reading)
+    return scan_part(part.table, part.y, y_name, reading, retyping) if part.table.n_rows else None
 
 
 def _scan_all(
     source: Input, reading: Reading, retyping: Retyping
 ) -> tuple[list[int], PartStatistics]:
-    parts = source.without_floats if reading.categorical is None else source.parts
+    needs_floats = reading.categorical is not None or source.y_name is not None
+    parts = source.parts if needs_floats else source.without_floats
     part_rows, scanned = [], []
-    for own in parts.results(partial(_scan_one, reading, retyping)):
+    for own in parts.results(partial(_scan_one, source.y_name, reading, retyping)):
         part_rows.append(own.n_rows if own else 0)
         scanned += [own] if own else []
         is_large = sum(own.n_bytes for own in scanned[1:]) > source.budget.room.n_bytes
@@ -97,17 +86,23 @@ def _usual_weight(rows: Floats, mean_logs: Floats, scaling: Scaling) -> float:
 
 
 def scan_schema(source: Input, reading: Reading) -> SchemaScan:
-    """Read the table once, and again if its parts disagree on whether some text is numbers."""
+    """Read the table once, and again if its parts disagree on whether text is numbers or dates."""
     is_scaled = reading.sample_weight is not None or reading.class_weight is not None
     # Weights and labels stay with their parts, and need not travel with the settings.
     reading = replace(reading, sample_weight=None)
     part_rows, whole = _scan_all(source, reading, retyping := Retyping())
-    for field, applies in (("as_csv", may_hide_numbers), ("as_text", is_text_after_all)):
-        if names := frozenset(own[0].feature.name for own in whole.columns if applies(own)):
-            retyping = retyping._replace(**{field: names})
-            part_rows, whole = _scan_all(source, reading, retyping)
+
+    def names(applies: Callable[[list[ColumnStatistics]], bool]) -> frozenset[str]:
+        return frozenset(own[0].feature.name for own in whole.columns if applies(own))
+
+    if dates := tuple(filter(None, map(hidden_dates, whole.columns))):
+        part_rows, whole = _scan_all(source, reading, retyping := Retyping(as_dates=dates))
+    if numbers := names(may_hide_numbers):
+        part_rows, whole = _scan_all(source, reading, retyping := retyping._replace(as_csv=numbers))
+    if text := names(is_text_after_all):
+        part_rows, whole = _scan_all(source, reading, retyping._replace(as_text=text))
     found, columns, mean_logs = findings_of(whole, source.budget.room)
-    found = replace(found, y_name=source.y_name)
+    columns = [own for own in columns if own.feature.name not in found.leaks]
     schema, scaling, is_kept = settle_schema(found, reading.class_weight, not reading.only_numbers)
     class_weights = scaling.apply(found.class_weights[is_kept], slice(None))
     class_rows = found.class_rows[is_kept] * (class_weights > 0)

@@ -29,7 +29,7 @@ def sql_limit(feature: Feature, bound: int | float) -> int | float:
 
 def _blanks(feature: Feature) -> dict[str, None]:
     """Return the texts that mean null."""
-    return dict.fromkeys(("", *(feature.notation.null_markers or ())))
+    return dict.fromkeys(("", *(feature.plain_notation.null_markers or ())))
 
 
 class Predicates:
@@ -71,7 +71,10 @@ class Predicates:
     def _column(self, feature: Feature) -> str:
         if feature.name not in self._columns:
             spell = self._text_column if is_text(feature.type) else self._dialect.column
-            self._columns[feature.name] = spell(feature)
+            column, null = spell(feature), feature.null_code
+            self._columns[feature.name] = (
+                column if null is None else f"coalesce({column}, {self._category(feature, null)})"
+            )
         return self._columns[feature.name]
 
     def _literal(self, feature: Feature, value: pa.Scalar) -> str:
