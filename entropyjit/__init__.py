@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from entropyjit.learn.measures import partition as partition
     from entropyjit.learn.measures import rank_features as rank_features
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that scoring never imports scikit-learn, nor `--help` Numba.
 _MODULES = {

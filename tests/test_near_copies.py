@@ -10,7 +10,7 @@ import entropyjit as ej
 from entropyjit.data.table import as_table
 from entropyjit.data.training_set import read_training_set
 from entropyjit.data.typed_columns import Reading
-from entropyjit.learn import copies
+from entropyjit.learn import copies, equal_rows
 from entropyjit.workers import Workers
 from tests.commands import run
 
@@ -36,7 +36,7 @@ def training_set(frame):
 
 
 def n_originals(frame):
-    return len(copies.find_originals(training_set(frame))[0])
+    return len(copies.find_originals(training_set(frame), Workers(1))[0])
 
 
 @pytest.mark.parametrize("limit", [None, "200kB"])
@@ -99,7 +99,7 @@ def test_a_class_that_changes_along_time_loses_no_rows(cut):
 def test_the_order_of_the_rows_does_not_choose_the_originals():
     frame = with_keys(pd.concat([noise()] * 3), "id")
     kept = [
-        set(own["id"].iloc[copies.find_originals(training_set(own))[0]])
+        set(own["id"].iloc[copies.find_originals(training_set(own), Workers(1))[0]])
         for own in (frame, frame[::-1])
     ]
     assert kept[0] == kept[1]
@@ -108,7 +108,9 @@ def test_the_order_of_the_rows_does_not_choose_the_originals():
 
 def test_a_table_of_measurements_is_hardly_read(monkeypatch):
     data, read = training_set(noise(20_000)), []
-    mix = copies.mix_into_hashes
-    monkeypatch.setattr(copies, "mix_into_hashes", lambda v, h: (read.append(len(v)), mix(v, h)))
-    copies.find_originals(data)
+    mix = equal_rows.mix_into_hashes
+    monkeypatch.setattr(
+        equal_rows, "mix_into_hashes", lambda v, h: (read.append(len(v)), mix(v, h))
+    )
+    copies.find_originals(data, Workers(1))
     assert read.count(20_000) == 5

@@ -340,3 +340,9 @@ def test_one_leaf_is_explained(model, X, y, cause):
 @pytest.mark.parametrize("limits", [{"max_depth": 0}, {"max_leaf_nodes": 1}], ids=str)
 def test_one_leaf_that_was_asked_for_needs_no_explaining(limits):
     assert tree(**limits).fit(*noisy_halves(500)).get_n_leaves() == 1
+
+
+def test_levels_without_rows_do_not_make_an_ordered_column_an_identifier():
+    grades = pd.Categorical(np.arange(600) % 15, categories=range(40), ordered=True)
+    model = ej.EntropyTreeClassifier().fit(pd.DataFrame({"grade": grades}), grades.codes > 6)
+    assert ej.export_text(model).startswith("grade <= 6")

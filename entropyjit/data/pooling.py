@@ -30,7 +30,8 @@ def least_frequent_rows(n_rows: float) -> int:
 
 def rare_values(value_rows: Ints | Floats, n_rows: float) -> NDArray[np.bool_] | None:
     """Mark the values to pool, given their row counts. Return None if the column needs no pool."""
-    n_single, n_values = np.count_nonzero(value_rows < 2), np.count_nonzero(value_rows)
+    n_values = np.count_nonzero(value_rows)  # An ordered column also lists levels without rows.
+    n_single = n_values - np.count_nonzero(value_rows >= 2)
     if n_single <= _FEW_VALUES or 2 * n_single < n_values:
         return None
     is_identifier = value_rows.sum() < 2 * n_values

@@ -60,7 +60,7 @@ def _held_weights(
         random, shares = np.random.default_rng(_SEED), np.full(n_folds, 1 / n_folds)
         yield from random.multinomial(weights.astype(np.int64), shares).T.astype(np.float64)
         return
-    originals, numbers = find_originals(data)
+    originals, numbers = find_originals(data, Workers(1))
     if len(originals) < n_folds:
         raise InputError(
             f"{len(originals)} labelled rows cannot make {n_folds} folds. Ask for fewer."

@@ -18,7 +18,7 @@ from entropyjit.kernels import boosting
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.boosting import CURVATURE, EXPECTED, WEIGHT, BoostedRows
 from entropyjit.learn import folds
-from entropyjit.learn.forest import class_totals, ensemble_evidence, refuse_outgrowing_memory
+from entropyjit.learn.ensembles import class_totals, ensemble_evidence, refuse_outgrowing_memory
 from entropyjit.learn.growing_tree import to_tree
 from entropyjit.learn.row_routing import RowRouter
 from entropyjit.learn.settings import BoostSettings

@@ -9,50 +9,19 @@ import numpy as np
 
 from entropyjit.data.labels import Labels
 from entropyjit.data.training_set import TrainingSet
-from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.kernels.arrays import Floats, Ints
-from entropyjit.learn.copies import fixed_order, merge_copies
-from entropyjit.learn.folds import LEAST_ROWS
+from entropyjit.learn.ensembles import class_totals, ensemble_evidence, refuse_outgrowing_memory
 from entropyjit.learn.growing_tree import to_tree
 from entropyjit.learn.row_routing import RowRouter
-from entropyjit.learn.settings import ForestSettings, Settings
-from entropyjit.learn.tree_learner import TreeLearner, as_evidence
-from entropyjit.memory import require_memory
+from entropyjit.learn.settings import ForestSettings
+from entropyjit.learn.tree_learner import TreeLearner
 from entropyjit.model.costs import choose_classes, cost_records
 from entropyjit.model.ensemble import EnsembleModel
 from entropyjit.model.tree import Tree
 from entropyjit.workers import Workers
 
-# Laying the trees out for prediction takes up to three times their own memory.
-_COPIES_IN_USE = 4
 # A tree that scores its out-of-bag rows once can repay only a small table of categories.
 _ROOM_DIVISOR = 20
-
-
-def class_totals(data: TrainingSet) -> Floats:
-    return np.array([replace(data.labels, weights=None).class_weights, data.labels.class_weights])
-
-
-def refuse_outgrowing_memory(tree: Tree, n_to_come: int) -> None:
-    """Raise if so many more trees like this one would not fit."""
-    n_bytes = sum(own.nbytes for own in vars(tree).values() if isinstance(own, np.ndarray))
-    remedy = "Lower n_estimators, or set max_depth or min_samples_leaf."
-    require_memory(_COPIES_IN_USE * n_bytes * n_to_come, "This ensemble", remedy)
-
-
-def ensemble_evidence(
-    data: TrainingSet, settings: Settings, workers: Workers
-) -> tuple[TrainingSet, TrainingSet]:
-    """Return what `as_evidence` does, in an order that keeps the draws free of the table's."""
-    data, evidence = as_evidence(data, settings, workers)
-    if len(data.labels.codes) < LEAST_ROWS:  # Bags need independent rows, however few they are.
-        evidence, _ = merge_copies(data)
-    evidence = evidence.take(fixed_order(evidence))
-
-    def gathered(column: TrainingColumn) -> TrainingColumn:  # Every tree reads the values again.
-        return column if column.rows is None else TrainingColumn(column.feature, column.floats())
-
-    return data, replace(evidence, columns=workers.map(gathered, evidence.columns))
 
 
 def _n_searched(max_features: Any, n_features: int) -> int:

@@ -82,7 +82,7 @@ def learn_scorecard(
     is_counts = is_table_of_counts(rows)
     class_rows = labels.class_weights if is_counts else np.bincount(labels.codes)
     event = event_among(labels.classes, class_rows, settings.event)
-    rows = rows if is_counts else merge_copies(rows)[0]
+    rows = rows if is_counts else merge_copies(rows, workers)[0]
     search = BinSearch(
         rows.labels,
         event,

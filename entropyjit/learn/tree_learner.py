@@ -270,7 +270,7 @@ def as_evidence(
         return data, data
     if is_table_of_counts(data):
         return data, expand_counts(data)
-    merged, originals = merge_copies(data)
+    merged, originals = merge_copies(data, workers)
     if merged is not data and len(originals) >= folds.LEAST_ROWS:
         # Copies make an identifier look like a category.
         is_original = np.bincount(originals, minlength=len(data.labels.codes))

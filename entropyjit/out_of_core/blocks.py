@@ -25,7 +25,7 @@ from entropyjit.errors import InputError
 from entropyjit.io.arrow_types import is_number
 from entropyjit.kernels.arrays import Floats, Ints
 from entropyjit.kernels.split.branching import LIGHTEST_FRAGMENT
-from entropyjit.learn.copies import add_to_hashes
+from entropyjit.learn.equal_rows import add_to_hashes
 from entropyjit.out_of_core.inputs import Input, LabelledPart
 from entropyjit.out_of_core.parts import TABLE_CHANGED, Packed, Parts
 from entropyjit.out_of_core.scan import SchemaScan

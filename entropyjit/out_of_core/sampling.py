@@ -147,8 +147,10 @@ class Sampler:
         data, usual = blocks.training_set(self.scan, sample), self._params(sample)
         identifiers = None
         if self.settings.tuning_seed is not None:
-            merged, _ = merge_copies(data)
-            identifiers = None if merged is data else _identifiers(data, merged) + key_columns(data)
+            merged, _ = merge_copies(data, workers)
+            identifiers = (
+                None if merged is data else _identifiers(data, merged) + key_columns(data, workers)
+            )
             data, usual = merged, params_for_tuning(usual, merged)
         # Among duplicate rows, an identifier would seem to decide the class.
         has_copies = identifiers is not None or blocks.HASH in sample.column_names

@@ -58,7 +58,7 @@ class Subtree:
         Duplicate rows always share a partition, so they can be merged here.
         """
         block = blocks.joined(parts)
-        data, originals = merge_copies(blocks.training_set(self._scan, block))
+        data, originals = merge_copies(blocks.training_set(self._scan, block), workers)
         held, evidence = is_held_out(block, seed)[originals], evidence_weights(data.labels)
         codes, n_classes = data.labels.codes[held], len(data.labels.classes)
         sums = np.array(
@@ -76,7 +76,7 @@ class Subtree:
         self, tuner: Tuner, choice: Choice, parts: list[Block | None], workers: Workers
     ) -> tuple[GrowingTree, SubtreeOutcome]:
         """Grow the subtree on all rows, and prune it at the alpha chosen on held-out rows."""
-        data, _ = merge_copies(blocks.training_set(self._scan, blocks.joined(parts)))
+        data, _ = merge_copies(blocks.training_set(self._scan, blocks.joined(parts)), workers)
         growing, training, _ = self._learner(data, workers).grow_at(tuner, lambda: choice)
         return growing, SubtreeOutcome(none_held_out(data.labels.class_weights), training)
 

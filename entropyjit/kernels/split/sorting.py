@@ -1,7 +1,4 @@
-"""Put a column's values in order: as codes where they are few, and otherwise as sorted entries.
-
-It also hashes whole rows, with which `learn/copies.py` finds the equal ones.
-"""
+"""Put a column's values in order: as codes where they are few, and otherwise as sorted entries."""
 
 import math
 
@@ -11,7 +8,7 @@ from entropyjit.kernels.runtime.jit import inline, kernel
 from entropyjit.kernels.split.entries import LABEL_SHIFT, NEW_VALUE, NULL
 
 _HIGHEST_KEY = (1 << 63) - 1
-_GOLDEN_RATIO = -0x61C8864680B583EB
+GOLDEN_RATIO = -0x61C8864680B583EB
 # This marks a row that `keep_entries` drops. It equals `NEW_VALUE`, which no new entry has yet,
 # so that masking with it carries a dropped row's flag on to the next row.
 LEFT_OUT = NEW_VALUE
@@ -20,7 +17,7 @@ _TRANSPOSED_ROWS = 256
 
 
 @inline
-def _order_key(value: float) -> int:
+def order_key(value: float) -> int:
     """Return an integer that sorts like the value, with both zeros equal and NaN last."""
     bits = bits_of(value + 0.0)
     return select(math.isnan(value), _HIGHEST_KEY, bits ^ (bits >> 63 & _HIGHEST_KEY))
@@ -34,9 +31,9 @@ def number_values(values: Floats, table: Ints, distinct: Floats, codes: Ints) ->
     """
     count, mask = 0, len(table) - 1
     for row in range(len(values)):
-        key = _order_key(values[row])
-        mixed = (key + (key >> 32)) * _GOLDEN_RATIO
-        place = unsigned((mixed + (mixed >> 29)) * _GOLDEN_RATIO >> 48 & mask)
+        key = order_key(values[row])
+        mixed = (key + (key >> 32)) * GOLDEN_RATIO
+        place = unsigned((mixed + (mixed >> 29)) * GOLDEN_RATIO >> 48 & mask)
         while table[place, 0] != key or table[place, 1] == 0:
             if table[place, 1] != 0:
                 place = (place + unsigned(1)) & unsigned(mask)
@@ -69,7 +66,7 @@ def transpose(by_column: Ints, by_row: Ints) -> None:
 def pack_keys(values: Floats, row_bits: int, keys: Ints) -> None:
     """Pack each value's high bits above its row, so that a plain sort is nearly an argsort."""
     for row in range(len(values)):
-        keys[row] = _order_key(values[row]) >> row_bits << row_bits | row
+        keys[row] = order_key(values[row]) >> row_bits << row_bits | row
 
 
 @kernel
@@ -93,7 +90,7 @@ def settle_ties(values: Floats, row_bits: int, keys: Ints, long_runs: Ints) -> i
         run, in_order = keys[start:stop], True
         for i in range(len(run)):
             row = run[i] & row_mask
-            run[i] = parity | (_order_key(values[unsigned(row)]) & row_mask) << row_bits | row
+            run[i] = parity | (order_key(values[unsigned(row)]) & row_mask) << row_bits | row
             in_order &= i == 0 or run[i - 1] < run[i]
         if not in_order and len(run) > LONGEST_INSERTION_SORT:
             long_runs[n_long, 0], long_runs[n_long, 1] = start, stop
@@ -147,12 +144,3 @@ def keep_entries(entries: Ints, new_entries: Ints, slot_shift: int, target: Ints
 def select_entries(columns: Ints, new_entries: Ints, slot_shift: int, selected: Ints) -> None:
     for index in range(len(columns)):
         keep_entries(columns[index], new_entries, slot_shift, selected[index])
-
-
-@kernel
-def mix_into_hashes(values: Floats, hashes: Ints) -> None:
-    """Add one more column to each row's hash. The zeros count as equal, and so do all NaN."""
-    for row in range(len(values)):
-        mixed = (hashes[row] + _order_key(values[row])) * _GOLDEN_RATIO
-        mixed = (mixed ^ (mixed >> 32 & 0xFFFFFFFF)) * _GOLDEN_RATIO
-        hashes[row] = mixed ^ (mixed >> 29 & 0x7FFFFFFFF)
