@@ -6,7 +6,7 @@ import numbers
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
 from typing import Any, Generic, Self, TypeVar
@@ -57,7 +57,8 @@ class Task(Generic[Result]):
 
     def __init__(self, work: Callable[[], Result], workers: "Workers") -> None:
         self._unclaimed, self._workers = [work], workers
-        self._future: Future[Result] = Future()
+        self._results: list[Result] = []
+        self.error: BaseException | None = None
 
     def run(self) -> None:
         try:
@@ -65,21 +66,26 @@ class Task(Generic[Result]):
         except IndexError:
             return
         try:
-            self._future.set_result(work())
-        except Exception as error:
-            self._future.set_exception(error)
-        self._workers.wake()
+            self._results.append(work())
+        except BaseException as error:
+            self.error = error
+            if not isinstance(error, Exception):  # Ctrl-C must not wait until the result is wanted.
+                raise
+        finally:
+            self._workers.wake()
 
     def is_waiting(self) -> bool:
         return bool(self._unclaimed)
 
     def done(self) -> bool:
-        return self._future.done()
+        return bool(self._results) or self.error is not None
 
     def result(self) -> Result:
         self.run()
         self._workers.wait_until(self.done)
-        return self._future.result()
+        if self.error is not None:
+            raise self.error
+        return self._results[0]
 
 
 def in_order(tasks: Iterable[Any], most_waiting: int) -> Iterator[Any]:
@@ -102,7 +108,9 @@ class Workers:
         self.report: Progress = lambda done, total: None
         self._sources: list[Generator[Any]] = []
         self._offered: collections.deque[Task[Any]] = collections.deque()
-        self._changed = threading.Condition()
+        # The lock is entered directly, as Ctrl-C in a condition's own `__enter__` would leak it.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._name = f"entropyjit-{id(self):x}-"
         self._pool = ThreadPoolExecutor(self.count - 1, self._name) if self.count > 1 else None
 
@@ -144,12 +152,12 @@ class Workers:
             source.close()
 
     def wake(self) -> None:
-        with self._changed:
+        with self._lock:
             self._changed.notify_all()
 
     def wait_until(self, is_over: Callable[[], bool]) -> None:
         """Sleep until a task has been offered or has ended that makes this true."""
-        with self._changed:
+        with self._lock:
             while not is_over():
                 self.checkpoint()
                 self._changed.wait()
@@ -201,4 +209,6 @@ class Workers:
         tasks = [self.start(partial(function, item)) for item in items]
         for task in tasks:
             task.run()
+            if task.error is not None:
+                break
         return [task.result() for task in tasks]

@@ -280,3 +280,9 @@ def test_numbers_that_the_parser_converts_are_those_of_the_text(tmp_path, monkey
             outcomes.append(str(error).replace(name, ""))
     assert outcomes[0] == outcomes[1]
     assert isinstance(outcomes[0], str) == (odd == "0x10")
+
+
+def test_a_models_marker_that_is_also_a_number_means_missing_in_a_plain_path(tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n" + "1,low\n9,high\ninf,none\n" * 3)
+    model = exact_tree().fit(ej.source(path, null_markers=["inf"]), "y")
+    assert list(model.predict(path)[:3]) == ["low", "high", "none"]

@@ -1,5 +1,6 @@
 """The pool's tasks run once each, however they nest, and errors reach the caller."""
 
+import sys
 import threading
 from functools import partial
 
@@ -43,3 +44,10 @@ def test_the_first_error_in_order_is_raised_and_no_thread_is_left(n_jobs):
     with pytest.raises(KeyError, match="b"), Workers(n_jobs) as workers:
         workers.map({"a": 1}.__getitem__, "abcd")
     assert threading.active_count() == before
+
+
+def test_an_exit_in_a_thread_of_the_pool_reaches_the_caller():
+    with pytest.raises(SystemExit), Workers(2) as workers:
+        task = workers.start(sys.exit)
+        workers.wait_until(task.done)
+        task.result()

@@ -9,7 +9,9 @@ import pyarrow as pa
 
 from entropyjit import cluster
 from entropyjit.data.column_types import all_typed_like
+from entropyjit.data.csv_typing import NULL_SPELLINGS
 from entropyjit.data.feature import Feature, Kind
+from entropyjit.data.float_widths import DOUBLE_BITS, float_bits
 from entropyjit.data.open_files import Batch, OpenFile
 from entropyjit.data.table import Table
 from entropyjit.data.values import Column
@@ -77,6 +79,13 @@ def _located_names(job: Pass[Result], file: OpenFile) -> list[str]:
         raise InputError(f"{str(file.path)!r}: {error}") from None
 
 
+def _takes_doubles(feature: Feature) -> bool:
+    """Return whether a CSV parser's doubles mean what this feature's own parsing of text would."""
+    is_plain = feature.kind is Kind.NUMBER and is_number(feature.type) and not feature.wide
+    has_own_markers = not set(feature.notation.null_markers or ()) <= NULL_SPELLINGS
+    return is_plain and float_bits(feature.type) == DOUBLE_BITS and not has_own_markers
+
+
 def _work_on(
     job: Pass[Result], item: tuple[Callable[[], Batch], list[str], list[str]]
 ) -> tuple[int, Result]:
@@ -96,17 +105,12 @@ def run_pass(
     def loaders(
         file: OpenFile, located: list[str], kept: list[str]
     ) -> Iterable[Callable[[], Batch]]:
-        doubles = [
-            name
-            for name, feature in zip(located, job.features, strict=True)
-            if feature.kind is Kind.NUMBER
-            and is_number(feature.type)
-            and not feature.wide
-            and name not in kept
-        ]
-        wanted = Wanted(list(dict.fromkeys(located + kept)), kept, doubles)
+        wanted = Wanted(list(dict.fromkeys(located + kept)), kept)
         if scheduler is not None:
             return file.loaders(wanted)
+        pairs = zip(located, job.features, strict=True)
+        doubles = [name for name, feature in pairs if _takes_doubles(feature) and name not in kept]
+        wanted = wanted._replace(doubles=doubles)
         batches = file.batches(wanted, _BATCHES_PER_READ * job.batch_rows)
         return (partial(replace, batch) for batch in batches)
 

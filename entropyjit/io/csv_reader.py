@@ -22,7 +22,7 @@ from entropyjit.io.sources import Format, Source, format_of
 from entropyjit.workers import Workers
 
 _MOST_CHUNKS_AT_ONCE = 16
-_PLAIN_NULLS = ["", "NA", "NULL", "?"]
+_PLAIN_NULLS = ["", "NA", "NULL", "?", "nan", "NaN", "NAN"]
 _OFFSET_BYTES = _TYPED_BYTES = 4
 
 
