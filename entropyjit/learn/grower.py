@@ -124,6 +124,7 @@ class Grower:
     def __init__(self, columns: Columns, params: SplitParams, shape: Shape) -> None:
         self._columns, self._params, self._shape = columns, params, shape
         self._n_columns = len(columns.traits)
+        self._spreads_nulls = params.fractional and shape.has_nulls
         self._local = threading.local()
 
     def with_seed(self, seed: int) -> "Grower":
@@ -178,7 +179,7 @@ class Grower:
 
         n_spans = min(workers.count, 1 + n_rows * self._n_columns // _LEAST_SHARED_NODE)
         # One call draws and searches all of a node's random columns.
-        if n_spans == 1 or workers.is_busy() or len(self._columns.ranks):
+        if n_spans == 1 or len(self._columns.ranks):
             while not run(ALL_STAGES, (0, self._n_columns)):
                 context = _with_room(context)
             return context
@@ -194,7 +195,7 @@ class Grower:
         self, context: GrowContext, pending: Records, most_rows: int, workers: Workers
     ) -> _Branch:
         samples = context.samples
-        if self._params.fractional and self._shape.has_nulls:
+        if self._spreads_nulls:
             # Their children would spread into their neighbours' ranges.
             start, stop = pending[0]["start"], pending[-1]["stop"]
             samples = _copy_of(samples, start, stop, 2 * (stop - start))
@@ -220,15 +221,16 @@ class Grower:
             )
             stack, used = context.growth.stack, context.growth.usage[USED]
             # A node that has more children to fill stays, below those that it has.
-            n_kept = np.count_nonzero(stack["next_branch"][: used["stack"]])
-            batches, used["stack"] = (
-                _batches(stack[n_kept : used["stack"]].copy(), most_rows),
-                n_kept,
+            first = n_pending - (
+                used["stack"] < n_pending or stack[n_pending - 1]["next_branch"] == 0
             )
+            batches, used["stack"] = _batches(stack[first : used["stack"]].copy(), most_rows), first
             largest = max(batches, key=lambda batch: _size(batch[0]), default=None)
             for batch in batches:
-                if batch is largest and _size(batch[0]) > most_rows:
-                    stack[n_kept], used["stack"] = batch[0], n_kept + 1
+                # Copies of large nodes that share their nulls would take many times the table.
+                if _size(batch[0]) > most_rows and (batch is largest or self._spreads_nulls):
+                    stack[used["stack"]] = batch[0]
+                    used["stack"] += 1
                     continue
                 branches.append(self._hand_off(context, batch, most_rows, workers))
                 backlog = [task for task in [*backlog, branches[-1].task] if task.is_waiting()]

@@ -12,7 +12,7 @@ from entropyjit.data.training_set import TrainingSet
 from entropyjit.data.typed_columns import TrainingColumn
 from entropyjit.kernels.arrays import Floats, Ints, Records, read_only
 from entropyjit.kernels.entropy import WEIGHT_TOLERANCE
-from entropyjit.kernels.split import sorting
+from entropyjit.kernels.split import partition, sorting
 from entropyjit.kernels.split.column_sampling import rank_rows
 from entropyjit.kernels.split.entries import LABEL_SHIFT, NULL
 from entropyjit.kernels.split.state import COLUMN, Columns, SampleBuffers
@@ -150,15 +150,15 @@ def select_rows(
     whole, shift = presorted.entries, presorted.columns.slot_shift
     samples = samples_of(np.empty((len(whole), len(rows)), whole.dtype), rows, labels)
     if whole.size:
-        new_entries = np.full(presorted.shape.n_rows, sorting.LEFT_OUT, whole.dtype)
+        new_entries = np.full(presorted.shape.n_rows, partition.LEFT_OUT, whole.dtype)
         slots = np.arange(len(rows), dtype=whole.dtype)
         new_entries[rows] = slots << shift | samples.labels << LABEL_SHIFT
-        workers.map(
-            lambda own: sorting.select_entries(
-                whole[own], new_entries, shift, samples.entries[own]
-            ),
-            itertools.starmap(slice, spans(0, len(whole), workers.count)),
-        )
+
+        def select(span: tuple[int, int]) -> None:
+            own, chunk = slice(*span), partition.new_chunk(whole.dtype)
+            partition.select_entries(whole[own], new_entries, shift, chunk, samples.entries[own])
+
+        workers.map(select, spans(0, len(whole), workers.count))
     return samples
 
 

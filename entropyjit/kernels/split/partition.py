@@ -22,12 +22,13 @@ from entropyjit.kernels.runtime.intrinsics import (
     select,
     unsigned,
 )
-from entropyjit.kernels.runtime.jit import inline, routine
+from entropyjit.kernels.runtime.jit import inline, kernel, routine
 from entropyjit.kernels.split.branching import LIGHTEST_FRAGMENT
 from entropyjit.kernels.split.entries import LABEL_SHIFT, NEW_VALUE, NULL
-from entropyjit.kernels.split.sorting import LEFT_OUT, keep_entries
 from entropyjit.kernels.split.state import Columns, SampleBuffers, SplitSpace
 
+# Where only the left side of a partition is kept, this is the new entry of every other row.
+LEFT_OUT = 1
 _CHUNK = 256
 _MOST_CACHED_ROWS = 1 << 18
 
@@ -45,11 +46,15 @@ class PartitionSpace(NamedTuple):
     last_runs: Ints  # per child
 
 
+def new_chunk(entry_type: np.dtype) -> Ints:
+    return np.zeros((2, _CHUNK), entry_type)
+
+
 def new_partition_space(
     n_rows: int, n_classes: int, most_children: int, entry_type: np.dtype
 ) -> PartitionSpace:
     return PartitionSpace(
-        chunk=np.zeros((2, _CHUNK), entry_type),
+        chunk=new_chunk(entry_type),
         entries=np.empty(n_rows + LANES, entry_type),
         rows=np.empty(n_rows, np.uint32),
         labels=np.empty(n_rows, np.uint32),
@@ -171,15 +176,20 @@ def prepare_entries(samples: SampleBuffers, slot_shift: int, split: SplitSpace) 
             split.moved[slot] = entry | branch & 1
 
 
-@inline
-def _split_in_two(entries: Ints, slot_shift: int, moved: Ints, space: PartitionSpace) -> None:
-    """Partition entries stably between two children, a vector at a time.
+@routine
+def _partition(
+    entries: Ints, moved: Ints, slot_shift: int, chunk: Ints, lefts: Ints, rights: Ints
+) -> int:
+    """Partition entries stably, a vector at a time, and return how many went left.
+
+    `moved` has each row's new entry, with its side as lowest bit. `lefts` may be `entries` itself.
+    `rights` needs room for one more vector, or is empty to drop that side.
 
     Each lane has a bit for its side and one for `NEW_VALUE`. An entry starts a value in its child
     if any entry did since the last one that went there. Adding the other side's bits to that side's
     flags carries each flag along to just that entry.
     """
-    old, new, rights = space.chunk[0], space.chunk[1], space.entries
+    old, new = chunk[0], chunk[1]
     n_left = n_right = left_carry = right_carry = 0
     for start in range(0, len(entries), _CHUNK):
         length = min(_CHUNK, len(entries) - start)
@@ -199,13 +209,23 @@ def _split_in_two(entries: Ints, slot_shift: int, moved: Ints, space: PartitionS
             to_left = (flags & right) + right + left_carry
             to_right = (flags & left) + left + right_carry
             left_carry, right_carry = to_left >> LANES, to_right >> LANES
-            pack_lanes(new, lane, right, to_right | flags, rights, n_right)
+            if len(rights):
+                pack_lanes(new, lane, right, to_right | flags, rights, n_right)
             pack_lanes(new, lane, left, to_left | flags, new, n_kept)
             n_right += popcount(right)
             n_kept += popcount(left)
-        copy_items(new, 0, n_kept, entries, n_left)
+        copy_items(new, 0, n_kept, lefts, n_left)
         n_left += n_kept
-    copy_items(rights, 0, n_right, entries, n_left)
+    return n_left
+
+
+@kernel
+def select_entries(
+    columns: Ints, moved: Ints, slot_shift: int, chunk: Ints, selected: Ints
+) -> None:
+    """Copy presorted columns without the rows that `moved` has as `LEFT_OUT`."""
+    for index in range(len(columns)):
+        _partition(columns[index], moved, slot_shift, chunk, selected[index], moved[:0])
 
 
 @inline
@@ -228,11 +248,11 @@ def _spread_over_two(
     entries: Ints, slot_shift: int, split: SplitSpace, space: PartitionSpace
 ) -> None:
     last_split = split.last_split[0]
-    copy_items(entries, last_split.start, last_split.stop - last_split.start, space.entries, 0)
+    parent = space.entries[: last_split.stop - last_split.start]
+    copy_items(entries, last_split.start, len(parent), parent, 0)
     for index in range(last_split.n_open):
-        child = split.children[split.open_children[index]]
-        own = entries[child.start :][: child.n_known + last_split.n_spread]
-        keep_entries(space.entries, split.in_child[index], slot_shift, own)
+        own = entries[split.children[split.open_children[index]].start :]
+        _partition(parent, split.in_child[index], slot_shift, space.chunk, own, own[:0])
 
 
 @inline
@@ -286,4 +306,6 @@ def partition_columns(
         elif last_split.n_spread > 0:
             _spread_over_two(entries, columns.slot_shift, split, space)
         else:
-            _split_in_two(own, columns.slot_shift, split.moved, space)
+            rights = space.entries
+            n_left = _partition(own, split.moved, columns.slot_shift, space.chunk, own, rights)
+            copy_items(rights, 0, len(own) - n_left, own, n_left)

@@ -9,9 +9,6 @@ from entropyjit.kernels.split.entries import LABEL_SHIFT, NEW_VALUE, NULL
 
 _HIGHEST_KEY = (1 << 63) - 1
 GOLDEN_RATIO = -0x61C8864680B583EB
-# This marks a row that `keep_entries` drops. It equals `NEW_VALUE`, which no new entry has yet,
-# so that masking with it carries a dropped row's flag on to the next row.
-LEFT_OUT = NEW_VALUE
 LONGEST_INSERTION_SORT = 32
 _TRANSPOSED_ROWS = 256
 
@@ -122,25 +119,3 @@ def write_entries(
         while position >= 0 and keys[position] >> row_bits == previous:
             entries[position] |= NULL
             position -= 1
-
-
-@inline
-def keep_entries(entries: Ints, new_entries: Ints, slot_shift: int, target: Ints) -> None:
-    """Fill `target` with a sorted column's entries, without some rows, and without branches.
-
-    `new_entries` gives each row its new slot and label, or is `LEFT_OUT`.
-    """
-    position = count = carried = 0
-    while count < len(target):
-        entry = entries[unsigned(position)]
-        new = new_entries[unsigned(entry >> slot_shift)]
-        carried |= entry & NEW_VALUE
-        target[unsigned(count)] = new | entry & NULL | carried
-        position, count = position + 1, count + (new != LEFT_OUT)
-        carried &= new
-
-
-@kernel
-def select_entries(columns: Ints, new_entries: Ints, slot_shift: int, selected: Ints) -> None:
-    for index in range(len(columns)):
-        keep_entries(columns[index], new_entries, slot_shift, selected[index])
