@@ -47,7 +47,7 @@ def fewest_errors(table, max_leaves, max_depth):
 
 
 def searched_errors(table, max_leaves, max_depth):
-    """The search alone, with no price for a leaf or a test."""
+    """The search alone, with no penalty for a leaf or a test."""
     data = read_training_set(as_table(table[0]), table[1], Reading(), Workers(1))
     objective = Objective(Loss(entropy_factor=0.01), 0.0, 1.0, max_depth, max_leaves)
     nodes = searched_tree(data, objective, 0, Workers(1)).nodes

@@ -65,7 +65,7 @@ def _bits(values, labels, cuts):
 
 
 def scorecard_optimality():
-    """Both choose among the same cuts, with the same trend and least size, and no price per bin."""
+    """Both choose among the same cuts, with the same trend and least size, and no bin penalty."""
     solver, differences = tables.module("optbinning").OptimalBinning, []
     for split in map(tables.real, ("credit_data", "lending_club", "wa_churn")):
         for _, column in ready_frames(split)[0].select_dtypes("number").items():

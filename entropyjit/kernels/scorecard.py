@@ -18,7 +18,7 @@ _LEAST_STEP = 1e-12
 class Constraints(NamedTuple):
     direction: int  # 1 if the event rate rises at first, -1 if it falls, and 0 if it is free
     least_weight: float
-    bin_price: float  # in bits
+    bin_penalty: float  # in bits
 
 
 @inline
@@ -54,7 +54,7 @@ def fill_partitions(
             costs[:, :, stop, start] = math.inf
             if not reaches(others + events, constraints.least_weight):
                 continue
-            own = xlogx(others + events) - xlogx(others) - xlogx(events) + constraints.bin_price
+            own = xlogx(others + events) - xlogx(others) - xlogx(events) + constraints.bin_penalty
             if start == 0:
                 costs[0, 0, stop, 0] = own
                 continue

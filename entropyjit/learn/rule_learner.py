@@ -1,4 +1,4 @@
-"""Learn a rule set: candidates from trees, and a price for conditions from held-out rows."""
+"""Learn a rule set: candidates from trees, and a penalty for conditions from held-out rows."""
 
 import functools
 import itertools
@@ -29,10 +29,10 @@ _N_TREES, _LEFT_OUT_SHARE = 2, 0.2
 _TREE_ALPHA, _MOST_BITS = 6.0, 4e9
 # Rules are chosen for their errors, and with this weight for their probabilities.
 _ENTROPY_FACTOR = 0.3
-# The price of a condition falls from a share of the rows, in small steps once it is a few rows.
-_HIGHEST_PRICE_SHARE, _FINE_PRICES, _LOWEST_PRICE, _PRICE_RATIO = 0.01, 15.0, 0.25, 1.5
+# The penalty of a condition falls from a share of the rows, in small steps once it is a few rows.
+_HIGHEST_PENALTY_SHARE, _FINE_PENALTIES, _LOWEST_PENALTY, _PENALTY_RATIO = 0.01, 15.0, 0.25, 1.5
 _N_FOLDS, _ENOUGH_HELD_ROWS = 5, 10_000
-_MOST_WORSE_PRICES = 2
+_MOST_WORSE_PENALTIES = 2
 # Rules are chosen on at most about this many rows, of which each class may have the second number.
 _MOST_ROWS, _ENOUGH_CLASS_ROWS = 400_000, 20_000
 # More smoothing would have small rules predict against their own rows.
@@ -64,11 +64,11 @@ class _RuleLearner:
         self._trees, self._unit = TreeLearner(data, params, workers), params.row_weight
         self._random = np.random.default_rng(settings.tuning_seed)
         self._evidence = folds.evidence_weights(data.labels)
-        highest = data.labels.total_weight * self.tuner.loss.cost_factor * _HIGHEST_PRICE_SHARE
-        self._prices = [self._unit * _LOWEST_PRICE]
-        while (price := self._prices[0]) < highest:
-            ratio = _PRICE_RATIO if price < _FINE_PRICES * self._unit else _PRICE_RATIO**3
-            self._prices.insert(0, price * ratio)
+        highest = data.labels.total_weight * self.tuner.loss.cost_factor * _HIGHEST_PENALTY_SHARE
+        self._penalties = [self._unit * _LOWEST_PENALTY]
+        while (penalty := self._penalties[0]) < highest:
+            ratio = _PENALTY_RATIO if penalty < _FINE_PENALTIES * self._unit else _PENALTY_RATIO**3
+            self._penalties.insert(0, penalty * ratio)
 
     def _tree(self, left_out: Ints) -> Tree:
         growing, alphas = self._trees.grow_without(left_out, self._workers), self.tuner.alphas
@@ -117,10 +117,10 @@ class _RuleLearner:
             figures[spread] = (squares * (values[:-1] - values[-1]) ** 2).sum()
         return HeldOutcome(np.array([1 + best.size]), figures, float(hits.sum()))
 
-    def _n_prices(self) -> int:
-        """Return how many prices to go through for the list that does best on held-out rows."""
+    def _n_penalties(self) -> int:
+        """Return how many penalties to go through for the list that does best on held-out rows."""
         if not self._is_tuned:
-            return len(self._prices)
+            return len(self._penalties)
         codes, seed = self._data.labels.codes, self._settings.tuning_seed or 0
         n_tried = math.ceil(_ENOUGH_HELD_ROWS * _N_FOLDS / len(codes))
         held_rows = list(itertools.islice(folds.stratified_folds(codes, _N_FOLDS, seed), n_tried))
@@ -130,14 +130,14 @@ class _RuleLearner:
             return functools.reduce(operator.add, map(self._judged, selectors, held_rows))
 
         outcomes, n_worse = [judged()], 0
-        for price in self._prices:
+        for penalty in self._penalties:
             for selector in selectors:
-                selector.improve(price)
+                selector.improve(penalty)
             outcomes.append(judged())
             before, after = (own.figures[[BITS, COST]] for own in outcomes[-2:])
             if (after != before).any():
                 n_worse = n_worse + 1 if (after > before).all() else 0
-            if n_worse == _MOST_WORSE_PRICES:
+            if n_worse == _MOST_WORSE_PENALTIES:
                 break
         path = HeldOutcome(
             np.concatenate([own.leaves for own in outcomes[::-1]]),
@@ -148,12 +148,12 @@ class _RuleLearner:
 
     def learn(self) -> RuleSet:
         """Return the rules, as yet without their rows."""
-        if (n_prices := self._n_prices()) == 0:
+        if (n_penalties := self._n_penalties()) == 0:
             return as_rule_set([], len(self._data.labels.classes))
         selector = self._selector(np.empty(0, np.int64))
-        for index, price in enumerate(self._prices[:n_prices]):
-            selector.improve(price, is_last=index == n_prices - 1)
-        selector.swap(price)
+        for index, penalty in enumerate(self._penalties[:n_penalties]):
+            selector.improve(penalty, is_last=index == n_penalties - 1)
+        selector.swap(penalty)
         rules = list(map(selector.candidates.tests_of, selector.best.listed.tolist()))
         return as_rule_set(rules, len(self._data.labels.classes))
 

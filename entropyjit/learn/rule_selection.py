@@ -1,4 +1,4 @@
-"""Choose and order a subset of candidate rules, at a price for each condition."""
+"""Choose and order a subset of candidate rules, at a penalty for each condition."""
 
 import threading
 from typing import NamedTuple
@@ -14,11 +14,11 @@ from entropyjit.workers import Workers
 
 _MOST_PASSES, _MOST_SWAPS = 4, 40
 _LEAST_PROGRESS = 1e-3
-# Between full reviews, a candidate is passed over if it last gained under this share of its price.
+# Between full reviews, a candidate is skipped if it last gained under this share of its penalty.
 _LEAST_HOPE = 0.4
 # A review follows each time that the list has grown by this factor. It leaves out the candidates
-# that cover so many times the price: they take the most time, and were judged at higher prices.
-_GROWTH_PER_REVIEW, _MOST_REVIEWED_PRICES = 3, 1000
+# that cover so many times the penalty: they take the most time, and were judged at higher penalties.
+_GROWTH_PER_REVIEW, _MOST_REVIEWED_PENALTIES = 3, 1000
 _CANDIDATES_PER_TASK = 128
 
 
@@ -45,12 +45,12 @@ class Listing(NamedTuple):
     loss: float
     size: float
 
-    def total(self, price: float) -> float:
-        return self.loss + price * self.size
+    def total(self, penalty: float) -> float:
+        return self.loss + penalty * self.size
 
 
 class Selector:
-    """Keeps a list of rules, and improves it as the price of a condition is lowered."""
+    """Keeps a list of rules, and improves it as the penalty of a condition is lowered."""
 
     def __init__(
         self, candidates: Candidates, loss: Loss, most_rules: int, workers: Workers
@@ -92,10 +92,10 @@ class Selector:
         loss = float((class_weights * row_losses).sum())
         return Listing(listed, owners, class_weights, row_losses, margins, values, loss, size.sum())
 
-    def _pruned(self, current: Listing, price: float) -> Listing:
-        """Drop the rules that are not worth their price, but never two that rely on each other."""
+    def _pruned(self, current: Listing, penalty: float) -> Listing:
+        """Drop rules that are not worth their penalty, but never two that rely on each other."""
         while True:
-            surplus = current.values[:-1] - price * self.candidates.sizes[current.listed]
+            surplus = current.values[:-1] - penalty * self.candidates.sizes[current.listed]
             if not (is_weak := np.append(surplus <= 0, False)).any():
                 return current
             shared = current.owners[:, is_weak[current.owners].all(axis=0)]
@@ -106,8 +106,8 @@ class Selector:
                 is_kept[place] = place in partners and not is_kept[others[partners[place]]].all()
             current = self._listing(current.listed[is_kept])
 
-    def _extended(self, current: Listing, price: float, is_hopeful: Ints) -> Listing:
-        """Add those of the hopeful candidates that are worth their price, the best first."""
+    def _extended(self, current: Listing, penalty: float, is_hopeful: Ints) -> Listing:
+        """Add those of the hopeful candidates that are worth their penalty, the best first."""
         n_candidates, n_listed = len(self._gains), len(current.listed) + 1
         listed = np.full(self._most_rules + 1, n_candidates)
         listed[: n_listed - 1] = current.listed
@@ -118,7 +118,7 @@ class Selector:
             current.margins.copy(),
             np.vstack([self._own_losses, current.row_losses[-1:]]),
             np.zeros(n_candidates + 1),
-            np.append(price * self.candidates.sizes, 0.0),
+            np.append(penalty * self.candidates.sizes, 0.0),
         )
         state.row_losses[listed[:n_listed]] = current.row_losses
         state.values[listed[:n_listed]] = current.values
@@ -130,30 +130,30 @@ class Selector:
             selection.fill_gains(self._rules, state, own, self._space(), self._gains)
 
         self._workers.map(judge, range(0, len(tried), _CANDIDATES_PER_TASK))
-        surplus = self._gains[tried] - state.prices[tried]
+        surplus = self._gains[tried] - state.penalties[tried]
         ranked = tried[(-surplus).argsort(kind="stable")[: np.count_nonzero(surplus > 0)]]
         selection.add_rules(self._rules, state, ranked, self._space(), self._gains)
         return (
             self._listing(listed[: state.length[0] - 1]) if state.length[0] > n_listed else current
         )
 
-    def improve(self, price: float, is_last: bool = False) -> None:
+    def improve(self, penalty: float, is_last: bool = False) -> None:
         reviews_all = is_last or self.best.size >= self._next_review
         if reviews_all:
             self._next_review = max(1.0, _GROWTH_PER_REVIEW * self.best.size)
-        least_gains, current = _LEAST_HOPE * price * self.candidates.sizes, self.best
-        is_narrow = self._covered < _MOST_REVIEWED_PRICES * price
+        least_gains, current = _LEAST_HOPE * penalty * self.candidates.sizes, self.best
+        is_narrow = self._covered < _MOST_REVIEWED_PENALTIES * penalty
         for index in range(_MOST_PASSES):
             is_hopeful = (self._gains > least_gains) | (is_narrow & (reviews_all and index == 0))
             previous, current = (
                 current,
-                self._pruned(self._extended(current, price, is_hopeful), price),
+                self._pruned(self._extended(current, penalty, is_hopeful), penalty),
             )
-            self.best = min(self.best, current, key=lambda own: own.total(price))
-            if current.total(price) > previous.total(price) * (1 - _LEAST_PROGRESS):
+            self.best = min(self.best, current, key=lambda own: own.total(penalty))
+            if current.total(penalty) > previous.total(penalty) * (1 - _LEAST_PROGRESS):
                 return
 
-    def swap(self, price: float) -> None:
+    def swap(self, penalty: float) -> None:
         """Try to replace the rules of a list that is as long as it may be, the weakest first."""
         n_failed = 0
         for _ in range(_MOST_SWAPS if len(self.best.listed) == self._most_rules else 0):
@@ -162,6 +162,6 @@ class Selector:
             place = self.best.values[:-1].argsort(kind="stable")[n_failed]
             is_large = self._covered * self._own_losses.max() > self.best.values[place]
             rest = self._listing(np.delete(self.best.listed, place))
-            new = self._pruned(self._extended(rest, price, is_large), price)
-            is_better = new.total(price) < self.best.total(price) * (1 - 1e-9)
+            new = self._pruned(self._extended(rest, penalty, is_large), penalty)
+            is_better = new.total(penalty) < self.best.total(penalty) * (1 - 1e-9)
             self.best, n_failed = (new, 0) if is_better else (self.best, n_failed + 1)

@@ -155,8 +155,8 @@ class Search:
             return near.with_children(*(old.with_children(*pair) for pair in pairs)), False
         own, bins = self._table.bins[feature, random.choice(rows)], np.arange(N_BINS)
         sides = bins == own if self._table.is_categorical[feature] else bins > own
-        # The highest charge has the test chosen anew, and at its own price, in the next round.
-        test = Branch(feature, sides ^ bool(side), self._objective.bit_price * N_BINS)
+        # The highest charge has the test chosen anew, and at its own penalty, in the next round.
+        test = Branch(feature, sides ^ bool(side), self._objective.bit_penalty * N_BINS)
         is_new = move == _RANDOM_TEST
         return test.with_children(Branch(), Branch() if is_new else old), is_new
 
@@ -171,7 +171,7 @@ class Search:
             scaled = objective._replace(
                 loss=of_sample,
                 min_leaf=objective.min_leaf * rate,
-                bit_price=objective.bit_price * rate,
+                bit_penalty=objective.bit_penalty * rate,
             )
             _, rival = self.run(old, rows, [(scaled, 0)])
         (start, is_new), factor = self._changed(old, rows, random), random.choice(_SHAPING_FACTORS)

@@ -27,7 +27,7 @@ _WORK_PER_ELEMENT_AND_LEVEL, _LEAST_WORK, _MOST_WORK = 3000, 5e7, 1e9
 # Among tests that make the same errors, this prefers the one whose leaves are purer.
 _TIE_BREAKING_ENTROPY = 0.01
 # These are per bit that names a test: in bits of entropy, and in errors.
-_BIT_PRICE, _BIT_PRICE_IN_ERRORS = 0.5, 0.15
+_BIT_PENALTY, _BIT_PENALTY_IN_ERRORS = 0.5, 0.15
 # A limit says how small the tree is to be, so a leaf need only gain more than noise would: at most
 # this many errors, or this many times the root of the rows. As many again are needed in bits.
 _NOISE_ERRORS, _NOISE_PER_ROOT = 5.0, 0.03
@@ -177,10 +177,10 @@ def best_small_tree(
     params, total = settings.params, greedy.nodes["weight"][0]
     noise = max(_NOISE_ERRORS * unit, _NOISE_PER_ROOT * math.sqrt(total * unit))
     loss = loss._replace(alpha=min(loss.alpha, noise * (1 + loss.entropy_factor)))
-    price = _BIT_PRICE if loss.entropy_factor else _BIT_PRICE_IN_ERRORS
+    penalty = _BIT_PENALTY if loss.entropy_factor else _BIT_PENALTY_IN_ERRORS
     objective = Objective(
         loss._replace(entropy_factor=max(loss.entropy_factor, _TIE_BREAKING_ENTROPY)),
-        bit_price=price * unit,
+        bit_penalty=penalty * unit,
         min_leaf=params.min_leaf,
         max_depth=params.max_depth,
         max_leaves=min(settings.max_leaves or MOST_LEAVES, 2 ** min(params.max_depth, 30)),

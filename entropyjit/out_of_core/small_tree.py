@@ -27,7 +27,7 @@ def _search(
     weights = sample[blocks.WEIGHT].to_numpy()
     data = blocks.training_set(scan, sample)
     labels = replace(data.labels, weights=weights * (scan.class_weights.sum() / weights.sum()))
-    objective = objective._replace(bit_price=objective.bit_price * scan.n_rows / len(sample))
+    objective = objective._replace(bit_penalty=objective.bit_penalty * scan.n_rows / len(sample))
     return searched_tree(replace(data, labels=labels), objective, seed, workers)
 
 

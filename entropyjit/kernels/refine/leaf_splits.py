@@ -45,13 +45,13 @@ def next_bin(table: BinnedTable, feature: int, index: int) -> int:
 
 @inline
 def charge_for(table: BinnedTable, feature: int, totals: Floats, objective: Objective) -> float:
-    """Return the price of naming a cut, or a group of the categories that have rows here."""
+    """Return the penalty for naming a cut, or a group of the categories that have rows here."""
     if not table.is_categorical[feature]:
-        return objective.bit_price * log2(float(table.n_bins[feature]))
+        return objective.bit_penalty * log2(float(table.n_bins[feature]))
     n_values = 0.0
     for index in range(table.n_bins[feature]):
         n_values += table.n_values[feature, index] * (totals[index] > 0)
-    return objective.bit_price * max(n_values - 1, 0.0)
+    return objective.bit_penalty * max(n_values - 1, 0.0)
 
 
 @routine

@@ -11,7 +11,7 @@ N_BINS = 256
 NULL_BIN = N_BINS - 1
 
 # A node's rows are `start:stop` of `SmallTree.rows`, and `loss` is what it would have as a leaf.
-# `charge` is the price of naming its test. A leaf keeps its best test ready: the column in
+# `charge` is the penalty for naming its test. A leaf keeps its best test ready: the column in
 # `candidate`, the branches in its `sides`, and what the test would save in `gain`.
 SMALL_NODE = record_type(
     feature=np.int32,
@@ -37,10 +37,10 @@ class BinnedTable(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """A tree's loss is that of its leaves, plus a price for each bit that names a test."""
+    """A tree's loss is that of its leaves, plus a penalty for each bit that names a test."""
 
     loss: Loss
-    bit_price: float
+    bit_penalty: float
     min_leaf: float
     max_depth: int
     max_leaves: int

@@ -27,7 +27,7 @@ class RuleList(NamedTuple):
     margins: Floats  # by row
     row_losses: Floats  # by rule and class
     values: Floats  # by rule
-    prices: Floats  # by rule
+    penalties: Floats  # by rule
 
 
 class SelectionSpace(NamedTuple):
@@ -78,9 +78,9 @@ def _best_place(
         for lane in range(N_LANES):
             gain, taken = gain + own[lane], taken + own[N_LANES + lane]
             own[lane] = own[N_LANES + lane] = 0.0
-        if taken > 0:  # What is left of the owner may not be worth its price.
-            surplus = max(state.values[owner] - state.prices[owner], 0.0)
-            gain += min(max(taken - surplus, 0.0), state.prices[owner])
+        if taken > 0:  # What is left of the owner may not be worth its penalty.
+            surplus = max(state.values[owner] - state.penalties[owner], 0.0)
+            gain += min(max(taken - surplus, 0.0), state.penalties[owner])
         if gain > highest:
             highest, best = gain, place
     return highest, best, count
@@ -98,13 +98,13 @@ def fill_gains(
 def add_rules(
     rules: Rules, state: RuleList, candidates: Ints, space: SelectionSpace, gains: Floats
 ) -> None:
-    """Insert each candidate in turn that is still worth its price, while the list has room."""
+    """Insert each candidate in turn that is still worth its penalty, while the list has room."""
     for rule in candidates:
         if state.length[0] == len(state.listed):
             return
         earlier = gains[rule]
         gains[rule], best, count = _best_place(rules, state, rule, space)
-        if gains[rule] <= max(state.prices[rule], _LEAST_KEPT_GAIN * earlier):
+        if gains[rule] <= max(state.penalties[rule], _LEAST_KEPT_GAIN * earlier):
             continue
         # For now, `sums` marks the rules that come later.
         for place in range(state.length[0], best, -1):
