@@ -17,7 +17,7 @@ _LEAST_PROGRESS = 1e-3
 # Between full reviews, a candidate is skipped if it last gained under this share of its penalty.
 _LEAST_HOPE = 0.4
 # A review follows each time that the list has grown by this factor. It leaves out the candidates
-# that cover so many times the penalty: they take the most time, and were judged at higher penalties.
+# that cover so many times the penalty: they take the most time, and were judged at higher ones.
 _GROWTH_PER_REVIEW, _MOST_REVIEWED_PENALTIES = 3, 1000
 _CANDIDATES_PER_TASK = 128
 

@@ -72,7 +72,7 @@ def _is_identifier(sampled: TrainingColumn, merged: TrainingColumn) -> bool:
     )
     # With enough copies most repeats of any column vanish, so its values must also be rare.
     is_rare = rare_values(after, len(merged.values)) is not None
-    return is_rare and repeats_after < _MOST_REPEATS_LEFT * repeats_before
+    return bool(is_rare and repeats_after < _MOST_REPEATS_LEFT * repeats_before)
 
 
 def _identifiers(sample: TrainingSet, merged: TrainingSet) -> list[int]:
